@@ -132,11 +132,15 @@ impl Driver {
         self.bulk_request = message.clone();
         let mut output = std::mem::take(&mut self.output);
         let delay = self.turn.bulk_delay(message.len());
-        let job = self.shared.bulk.clone().run(message.len(), move || {
-            let began = Instant::now();
-            let outcome = worker.handle(&message, began, &mut output);
-            (worker, output, outcome, began.elapsed())
-        });
+        let job = self
+            .shared
+            .bulk
+            .clone()
+            .run(message.len(), !delay.is_zero(), move || {
+                let began = Instant::now();
+                let outcome = worker.handle(&message, began, &mut output);
+                (worker, output, outcome, began.elapsed())
+            });
         self.phase = Phase::Bulk(Box::pin(async move {
             if !delay.is_zero() {
                 tokio::time::sleep(delay).await;

@@ -46,7 +46,7 @@ impl Shared {
             stream_slots: Arc::new(Semaphore::new(limits.max_streams as usize)),
             buffer_budget: Arc::new(Semaphore::new(budget.min(Semaphore::MAX_PERMITS))),
             spelling_budget: Arc::new(Semaphore::new(limits.max_spellings as usize)),
-            bulk: Bulk::new(config.threads.get()),
+            bulk: Bulk::new(config.threads.get(), threads.spare.clone()),
             threads,
             stalls: StallWatch::default(),
             drain: Drain::default(),

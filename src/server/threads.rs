@@ -14,6 +14,8 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 pub struct Threads {
     /// Each connection holds a clone, so the strong count is the thread's load.
     runtimes: Vec<Arc<Handle>>,
+    /// Its blocking pool runs only on cores that nothing else wants.
+    pub spare: Handle,
 }
 
 impl Threads {
@@ -21,24 +23,27 @@ impl Threads {
     pub fn start(count: NonZeroUsize) -> io::Result<(Self, DropGuard)> {
         let stop = CancellationToken::new();
         let guard = stop.clone().drop_guard();
-        let mut threads = Self {
-            runtimes: Vec::new(),
-        };
-        for _ in 0..count.get() {
-            // The name and the hook apply to the blocking pool, which runs the large messages.
+        let start = |name: &str, set_priority: fn()| {
+            // This name and the hook apply to the blocking pool, which runs the large messages.
             let runtime = Builder::new_current_thread()
                 .enable_all()
                 .thread_name("livener-bulk")
-                .on_thread_start(lower_priority)
+                .on_thread_start(set_priority)
                 .build()?;
-            threads.runtimes.push(Arc::new(runtime.handle().clone()));
-            let stop = stop.clone();
-            let thread = std::thread::Builder::new().name("livener-io".into());
-            thread.spawn(move || {
-                runtime.block_on(stop.cancelled());
-                runtime.shutdown_background();
-            })?;
-        }
+            let (handle, stop) = (runtime.handle().clone(), stop.clone());
+            std::thread::Builder::new()
+                .name(name.into())
+                .spawn(move || {
+                    runtime.block_on(stop.cancelled());
+                    runtime.shutdown_background();
+                })?;
+            io::Result::Ok(handle)
+        };
+        let runtimes = (0..count.get()).map(|_| start("livener-io", lower_priority).map(Arc::new));
+        let threads = Self {
+            runtimes: runtimes.collect::<io::Result<_>>()?,
+            spare: start("livener-spare", idle_priority)?,
+        };
         Ok((threads, guard))
     }
 
@@ -70,5 +75,17 @@ fn lower_priority() {
     if let Ok(value) = 23_u8.try_into() {
         let priority = thread_priority::ThreadPriority::Crossplatform(value);
         let _ = thread_priority::set_current_thread_priority(priority);
+    }
+}
+
+/// Linux makes a waking thread wait behind one that is merely nice, but counts the core of an idle
+/// one as free.
+fn idle_priority() {
+    lower_priority();
+    #[cfg(target_os = "linux")]
+    {
+        use thread_priority::*;
+        let idle = ThreadSchedulePolicy::Normal(NormalThreadSchedulePolicy::Idle);
+        let _ = set_thread_priority_and_policy(thread_native_id(), ThreadPriority::Min, idle);
     }
 }
