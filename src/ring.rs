@@ -1,6 +1,6 @@
 //! Storage for the recent part of a sequence that never ends.
 
-use std::ops::{Index, IndexMut, Range};
+use std::ops::{Index, IndexMut};
 
 /// Rows of equal width, addressed by their position from the start of the stream.
 ///
@@ -48,36 +48,41 @@ impl<T> Ring<T> {
     }
 
     #[inline]
-    fn cells_of(&self, position: usize) -> Range<usize> {
-        let start = (position & self.mask) * self.width;
-        start..start + self.width
-    }
-
-    #[inline]
     pub fn row(&self, position: usize) -> &[T] {
-        &self.cells[self.cells_of(position)]
+        self.row_of(self.width, position)
     }
 
     #[inline]
     pub fn row_mut(&mut self, position: usize) -> &mut [T] {
-        let cells = self.cells_of(position);
-        &mut self.cells[cells]
+        self.row_of_mut(self.width, position)
+    }
+
+    /// For a caller that has the ring's `width` as a constant.
+    #[inline(always)]
+    pub fn row_of(&self, width: usize, position: usize) -> &[T] {
+        &self.cells[(position & self.mask) * width..][..width]
+    }
+
+    #[inline(always)]
+    pub fn row_of_mut(&mut self, width: usize, position: usize) -> &mut [T] {
+        &mut self.cells[(position & self.mask) * width..][..width]
     }
 }
 
-/// For rings of width 1.
+/// For rings of width 1. A mask made from the length spares the bounds check.
 impl<T> Index<usize> for Ring<T> {
     type Output = T;
 
     #[inline]
     fn index(&self, position: usize) -> &T {
-        &self.cells[position & self.mask]
+        &self.cells[position & (self.cells.len() - 1)]
     }
 }
 
 impl<T> IndexMut<usize> for Ring<T> {
     #[inline]
     fn index_mut(&mut self, position: usize) -> &mut T {
-        &mut self.cells[position & self.mask]
+        let mask = self.cells.len() - 1;
+        &mut self.cells[position & mask]
     }
 }

@@ -23,14 +23,30 @@ pub fn hash_short(bytes: u128) -> u64 {
     mix(bytes as u64, (bytes >> 64) as u64)
 }
 
+#[inline]
 pub fn hash(bytes: &[u8]) -> u64 {
-    let mut short = [0; 16];
-    match short.get_mut(..bytes.len()) {
-        Some(start) => {
-            start.copy_from_slice(bytes);
-            hash_short(u128::from_le_bytes(short))
-        }
+    match short(bytes) {
+        Some(number) => hash_short(number),
         None => rapidhash::v3::rapidhash_v3(bytes),
+    }
+}
+
+/// Up to 16 bytes as a little-endian number. Overlapping loads beat a copy of unknown length.
+#[inline(always)]
+pub fn short(bytes: &[u8]) -> Option<u128> {
+    let length = bytes.len();
+    if let (Some(low), Some(high)) = (bytes.first_chunk(), bytes.last_chunk()) {
+        let spare = 16usize.checked_sub(length)? as u32;
+        let high = u64::from_le_bytes(*high).unbounded_shr(8 * spare);
+        Some(u128::from(u64::from_le_bytes(*low)) | u128::from(high) << 64)
+    } else if let (Some(low), Some(high)) = (bytes.first_chunk(), bytes.last_chunk()) {
+        let [low, high] = [*low, *high].map(|quarter| u64::from(u32::from_le_bytes(quarter)));
+        Some((low | high << (8 * (length - 4))).into())
+    } else if length > 0 {
+        let byte = |at: usize| u64::from(bytes[at]) << (8 * at);
+        Some((byte(0) | byte(length / 2) | byte(length - 1)).into())
+    } else {
+        Some(0)
     }
 }
 
@@ -124,6 +140,19 @@ impl Table {
             .collect();
         entries.sort_unstable();
         Self::new(entries.into_iter())
+    }
+
+    /// One table in place of two: its values are this one's low byte, with the other's value above.
+    pub fn beside(&self, other: &Self) -> Self {
+        let key = |print: u32| u64::from(print) << 32;
+        let own = self
+            .entries()
+            .filter(|&(print, _)| other.get(key(print)) == 0);
+        let own = own.map(|(print, value)| (print, value & 0xff));
+        let shared = other
+            .entries()
+            .map(|(print, value)| (print, self.get(key(print)) & 0xff | value << 8));
+        Self::new(own.chain(shared).collect::<Vec<_>>().into_iter())
     }
 
     /// Half full: fuller ones spill into a second cache line, and emptier ones crowd the cache.

@@ -152,6 +152,7 @@ fn describe(progress: &Progress<'_>) -> String {
                 "parts of speech {tags:.1}% right, lemmas {lemmas:.1}%, on {tokens} held-out tokens"
             )
         }
+        Progress::Mentor { number, of } => format!("mentor {number} of {of}"),
         Progress::Epoch {
             number,
             of,

@@ -69,11 +69,12 @@ impl Lattice {
     }
 
     /// Goes back to an earlier column and its survivors.
+    #[inline(always)]
     pub fn restore(&mut self, transitions: &Transitions, columns: usize, survivors: &[Survivor]) {
         self.columns = columns;
         if self.survivors != survivors {
             self.survivors.clear();
-            self.survivors.extend_from_slice(survivors);
+            self.survivors.extend(survivors.iter().copied());
             self.link(transitions);
         }
     }
@@ -109,11 +110,14 @@ impl Lattice {
         self.link(transitions);
     }
 
-    /// Adds a column in which the only survivor keeps its label and has no rival. Nothing can be
-    /// traced back through it.
+    /// Adds a column with `label` alone in it. Nothing can be traced back through it.
     #[inline]
-    pub fn repeat(&mut self) {
-        self.columns += 1;
+    pub fn skip(&mut self, transitions: &Transitions, label: Label) {
+        self.restore(
+            transitions,
+            self.columns + 1,
+            &[Survivor { label, score: 0 }],
+        );
     }
 
     /// Prunes paths. At least one must stay.

@@ -80,6 +80,25 @@ fn viterbi_finds_the_best_of_all_paths() {
 }
 
 #[test]
+fn marginals_hold_for_more_labels_than_one_vector_has() {
+    let labels = Labels::new(9);
+    let step = |from, to| if labels.may_follow(from, to) { 0 } else { DEAD };
+    let transitions = Transitions::new(labels.count(), step);
+    let scores = [[0; LANES]; 3];
+    let single = Labels::label(8, Part::Single);
+    let found = probability(
+        &transitions,
+        labels.outside,
+        0..2,
+        |_| &scores,
+        0..1,
+        |_, label| label == single,
+    );
+    // 19 labels can follow each of the 10 closed ones, and 2 can follow each of the 9 beginnings.
+    assert!((found - 19.0 / 208.0).abs() < 1e-4, "{found}");
+}
+
+#[test]
 fn marginals_are_sums_over_all_paths() {
     let weight = |path: &(Vec<Label>, i32)| (f64::from(path.1) / f64::from(NAT)).exp();
     for case in cases() {
@@ -101,7 +120,7 @@ fn marginals_are_sums_over_all_paths() {
                     |column, label| label == labels[column],
                 );
                 assert!(
-                    (f64::from(found) - expected).abs() < 2e-3,
+                    (f64::from(found) - expected).abs() < 2e-4,
                     "{found} {expected}"
                 );
             }

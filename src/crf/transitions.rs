@@ -1,7 +1,8 @@
 //! Transition scores.
 
-use wide::{f32x8, i16x8};
+use wide::i16x8;
 
+use super::marginal::Shares;
 use super::{ALIVE, DEAD, LANES, Label, Lanes, NAT, Score, chunks};
 
 /// The score of each label after each other, in rows padded for SIMD.
@@ -10,7 +11,10 @@ pub struct Transitions {
     labels: usize,
     chunks: usize,
     scores: Vec<i16x8>,
-    potentials: Vec<f32x8>,
+    /// Exponentiated scores of the labels that have lanes, by previous label.
+    potentials: Vec<Shares>,
+    /// Those of the last label.
+    potentials_of_last: Vec<f32>,
     /// What leaving the last label for each other one gains over staying in it.
     leaving: Vec<i16x8>,
 }
@@ -30,11 +34,11 @@ impl Transitions {
         let scores: Vec<Score> = (0..labels * width)
             .map(|at| cell(at / width, at % width))
             .collect();
-        let potential = |&score: &Score| match score {
+        let potential = |score: Score| match score {
             ..ALIVE => 0.0,
             _ => (f64::from(score) / f64::from(NAT)).clamp(-15.0, 15.0).exp() as f32,
         };
-        let last = labels - 1;
+        let (last, vectors) = (labels - 1, width / LANES);
         let leaving = |to| {
             if to < last && cell(last, to) > ALIVE {
                 cell(last, to) - cell(last, last)
@@ -45,9 +49,23 @@ impl Transitions {
         Self {
             labels,
             chunks: width / 8,
-            potentials: bytemuck::pod_collect_to_vec(
-                &scores.iter().map(potential).collect::<Vec<_>>(),
-            ),
+            potentials: (0..labels * vectors)
+                .map(|at| {
+                    std::array::from_fn(|lane| match at % vectors * LANES + lane {
+                        to if to < last => potential(cell(at / vectors, to)),
+                        _ => 0.0,
+                    })
+                })
+                .collect(),
+            potentials_of_last: (0..=vectors * LANES)
+                .map(|from| {
+                    if from < labels {
+                        potential(cell(from, last))
+                    } else {
+                        0.0
+                    }
+                })
+                .collect(),
             scores: bytemuck::pod_collect_to_vec(&scores),
             leaving: bytemuck::pod_collect_to_vec(&(0..width).map(leaving).collect::<Vec<_>>()),
         }
@@ -71,8 +89,8 @@ impl Transitions {
     }
 
     #[inline(always)]
-    pub(super) fn potentials_after(&self, from: Label, chunks: usize) -> &[f32x8] {
-        &self.potentials[usize::from(from) * chunks..][..chunks]
+    pub(super) fn potentials(&self) -> (&[Shares], &[f32]) {
+        (&self.potentials, &self.potentials_of_last)
     }
 
     /// After the last label: how far the best other one is ahead of staying in it.

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Item, Template};
 use crate::crf::{LANES, Lanes, MAX_SCORE};
+use crate::pages::Pages;
 use crate::table::Table;
 
 /// A template and the window in which its attributes count.
@@ -17,6 +18,11 @@ pub struct Placed {
 
 impl Placed {
     pub const MAX_OFFSET: i8 = 2;
+    /// The one linear template of the `speech` preset.
+    pub const USUAL: Self = Self {
+        template: Template::TokenBigram,
+        offsets: [-1, 1],
+    };
 
     pub fn is_valid(&self) -> bool {
         let [from, to] = self.offsets;
@@ -36,8 +42,7 @@ pub struct Weights {
     /// Row numbers. Row 0 is all zeros, so that an absent attribute needs no branch.
     pub index: Table,
     /// `i8` by row, offset and lane, in steps of two score units.
-    #[serde(with = "serde_bytes")]
-    pub rows: Vec<u8>,
+    pub rows: Pages<u8>,
 }
 
 /// The linear part of a model.
@@ -84,29 +89,29 @@ impl Linear {
         vectors: usize,
         shares: &mut [Lanes],
     ) {
-        for share in shares.iter_mut() {
-            *share = [0; LANES];
-        }
+        shares.fill([0; LANES]);
         for weights in &self.0 {
-            let length = weights.placed.positions() * vectors;
-            let skip = (weights.placed.offsets[0] - first_offset) as usize * vectors;
-            let (shares, rows) = (&mut shares[skip..], weights.rows.as_chunks::<LANES>().0);
-            weights.placed.template.attributes(
-                before,
-                item,
-                spelling,
-                #[inline(always)]
-                |key| {
-                    let row = &rows[weights.index.get(key) as usize * length..][..length];
-                    for (share, row) in shares.iter_mut().zip(row) {
-                        let (sum, row) = (*share, *row);
-                        for lane in 0..LANES {
-                            let sum = sum[lane] + 2 * i16::from(row[lane] as i8);
-                            share[lane] = sum.clamp(-MAX_SCORE, MAX_SCORE);
-                        }
-                    }
-                },
-            );
+            let Placed { template, offsets } = weights.placed;
+            let skip = (offsets[0] - first_offset) as usize * vectors;
+            let shares = &mut shares[skip..][..weights.placed.positions() * vectors];
+            template.attributes(before, item, spelling, |key| {
+                weights.add(weights.index.get(key), shares)
+            });
+        }
+    }
+}
+
+impl Weights {
+    /// Adds a row to `shares`, which are as long as one.
+    #[inline(always)]
+    pub fn add(&self, row: u32, shares: &mut [Lanes]) {
+        let row = &self.rows.as_chunks::<LANES>().0[row as usize * shares.len()..][..shares.len()];
+        for (share, row) in shares.iter_mut().zip(row) {
+            let (sum, row) = (*share, *row);
+            for lane in 0..LANES {
+                let sum = sum[lane] + 2 * i16::from(row[lane] as i8);
+                share[lane] = sum.clamp(-MAX_SCORE, MAX_SCORE);
+            }
         }
     }
 }

@@ -6,9 +6,9 @@ mod memory;
 mod template;
 
 pub use case_evidence::CaseEvidence;
-pub use linear::Linear;
 #[cfg(feature = "full")]
-pub use linear::{Placed, Weights};
+pub use linear::Weights;
+pub use linear::{Linear, Placed};
 pub use memory::{Memory, Undo};
 pub use template::Template;
 
@@ -38,6 +38,8 @@ pub struct Item {
 impl Item {
     /// How many rows [`Item::marks`] can pick from.
     pub const MARKS: usize = Self::PAIR_MARKS + 256;
+    /// How many values [`Item::view`] has.
+    pub const VIEWS: usize = 3;
     const RECALL_MARKS: usize = Case::COUNT * Gap::COUNT;
     const PAIR_MARKS: usize = Self::RECALL_MARKS + Memory::CLASSES;
 
@@ -51,10 +53,20 @@ impl Item {
         ]
     }
 
+    /// Which projection makes its row: one for unknown case, one for lower case and one for capitals.
+    #[inline]
+    pub fn view(&self) -> usize {
+        match self.case {
+            Case::Unknown | Case::Dotted => 0,
+            Case::Lower | Case::Unproven => 1,
+            Case::Title | Case::Upper | Case::Mixed | Case::Initial => 2,
+        }
+    }
+
     /// Whether neither capitals nor the stream's memory hint at a name.
     #[inline]
     pub fn is_plain(&self) -> bool {
-        matches!(self.case, Case::Unknown | Case::Lower) & (self.recalled == 0)
+        matches!(self.case, Case::Unknown | Case::Lower | Case::Unproven) & (self.recalled == 0)
     }
 
     /// The key under which a pair of tokens is looked up.

@@ -68,23 +68,11 @@ impl Template {
     }
 
     /// Emits the hash of each attribute of `item`, which is spelt `spelling` and follows `before`.
-    #[inline(always)]
     pub fn attributes(self, before: &Item, item: &Item, spelling: &str, mut emit: impl FnMut(u64)) {
-        // The one template on the fast path.
         if self == Self::TokenBigram {
-            emit(Item::pair_key(before.key, item.key));
-        } else {
-            self.other_attributes(before, item, spelling, &mut emit);
+            // Its key is the pair's own, so that one look-up can serve both.
+            return emit(Item::pair_key(before.key, item.key));
         }
-    }
-
-    fn other_attributes(
-        self,
-        before: &Item,
-        item: &Item,
-        spelling: &str,
-        emit: &mut impl FnMut(u64),
-    ) {
         let mut emit = |first: u64, second: u64| emit(mix(mix(first, second), self as u64));
         let pos = |item: &Item| u64::from(item.part_of_speech);
         match self {
@@ -97,7 +85,7 @@ impl Template {
             Self::PreviousToken => emit(before.key, 0),
             Self::Lemma => emit(item.lemma.into(), 0),
             Self::PartOfSpeech => emit(pos(item), 0),
-            Self::TokenBigram => unreachable!("handled by the caller"),
+            Self::TokenBigram => unreachable!("handled above"),
             Self::LemmaBigram => emit(before.lemma.into(), item.lemma.into()),
             Self::PartOfSpeechBigram => emit(pos(before), pos(item)),
             Self::Orthography => bits(orthography(item)).for_each(|bit| emit(bit, 0)),
@@ -121,31 +109,43 @@ impl Template {
                 classes(item).for_each(|second| emit(before.key, second));
             }
             Self::Ngrams | Self::Suffixes | Self::Prefixes => {
-                self.pieces(spelling, |piece| emit(hash(piece.as_bytes()), 0));
+                self.pieces(spelling, |piece| emit(hash(piece), 0));
             }
         }
     }
 
-    fn pieces(self, spelling: &str, mut emit: impl FnMut(&str)) {
-        let bounds = || {
-            spelling
-                .char_indices()
-                .map(|(at, _)| at)
-                .chain([spelling.len()])
-        };
+    fn pieces(self, spelling: &str, emit: impl FnMut(&[u8])) {
+        if spelling.is_ascii() {
+            self.pieces_between(spelling.as_bytes(), 0..spelling.len() + 1, emit);
+        } else {
+            let starts = spelling.char_indices().map(|(at, _)| at);
+            self.pieces_between(spelling.as_bytes(), starts.chain([spelling.len()]), emit);
+        }
+    }
+
+    /// `bounds` are those of the characters.
+    fn pieces_between(
+        self,
+        spelling: &[u8],
+        bounds: impl DoubleEndedIterator<Item = usize> + Clone,
+        mut emit: impl FnMut(&[u8]),
+    ) {
         match self {
-            Self::Prefixes => bounds()
+            Self::Prefixes => bounds
                 .skip(2)
                 .take(3)
                 .for_each(|end| emit(&spelling[..end])),
-            Self::Suffixes => bounds()
+            Self::Suffixes => bounds
                 .rev()
                 .skip(2)
                 .take(3)
                 .for_each(|at| emit(&spelling[at..])),
             _ => {
                 for n in [3, 4] {
-                    let grams = bounds().zip(bounds().skip(n)).take(SPELT_CHARACTERS);
+                    let grams = bounds
+                        .clone()
+                        .zip(bounds.clone().skip(n))
+                        .take(SPELT_CHARACTERS);
                     grams.for_each(|(start, end)| emit(&spelling[start..end]));
                 }
             }

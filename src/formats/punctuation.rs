@@ -29,13 +29,30 @@ static LEANING: LazyLock<WordList> =
     LazyLock::new(|| WordList::new("a an and at but by for from in of on or the to with"));
 
 /// Short words, found in any letter case.
-struct WordList(Vec<u128>);
+struct WordList {
+    keys: Vec<u128>,
+    /// By [`WordList::outline`], a bit for each last letter. It rules out nearly every other word.
+    endings: [u32; 256],
+}
 
 impl WordList {
     fn new(words: &str) -> Self {
         let mut keys: Vec<_> = words.split(' ').filter_map(Self::key).collect();
         keys.sort_unstable();
-        Self(keys)
+        let mut endings = [0; 256];
+        for (outline, ending) in words.split(' ').filter_map(Self::outline) {
+            endings[outline] |= ending;
+        }
+        Self { keys, endings }
+    }
+
+    /// The first letter with the length, and the last letter.
+    fn outline(word: &str) -> Option<(usize, u32)> {
+        let (first, last) = (word.as_bytes().first()?, word.as_bytes().last()?);
+        Some((
+            usize::from(first % 32) * 8 + word.len() % 8,
+            1 << (last % 32),
+        ))
     }
 
     fn key(word: &str) -> Option<u128> {
@@ -44,7 +61,8 @@ impl WordList {
     }
 
     fn contains(&self, word: &str) -> bool {
-        Self::key(word).is_some_and(|key| self.0.binary_search(&key).is_ok())
+        Self::outline(word).is_some_and(|(outline, ending)| self.endings[outline] & ending != 0)
+            && Self::key(word).is_some_and(|key| self.keys.binary_search(&key).is_ok())
     }
 }
 
@@ -60,7 +78,19 @@ pub fn is_title(word: &str) -> bool {
 }
 
 /// Whether `word` ends a sentence, as "Mr.", "J." and "U.S." seldom do.
+#[inline]
 pub fn ends_sentence(word: &str) -> bool {
+    !ends_plainly(word) && ends_in_stop(word)
+}
+
+#[inline]
+fn ends_plainly(word: &str) -> bool {
+    word.as_bytes()
+        .last()
+        .is_some_and(u8::is_ascii_alphanumeric)
+}
+
+fn ends_in_stop(word: &str) -> bool {
     let word = word.trim_end_matches(CLOSERS);
     let Some(stem) = word.strip_suffix('.') else {
         return word.ends_with(STOPS);
@@ -72,11 +102,13 @@ pub fn ends_sentence(word: &str) -> bool {
 
 /// Whether `word` ends a clause or a sentence.
 pub fn ends_clause(word: &str) -> bool {
-    word.trim_end_matches(CLOSERS).ends_with(PAUSES) || ends_sentence(word)
+    !ends_plainly(word) && (word.trim_end_matches(CLOSERS).ends_with(PAUSES) || ends_in_stop(word))
 }
 
 /// Whether `word` is only the punctuation of the word before it.
 pub fn is_trailing_mark(word: &str) -> bool {
     let trails = |c| STOPS.contains(&c) || c != '—' && PAUSES.contains(&c);
-    word.starts_with(trails) && word.chars().all(|c| trails(c) || CLOSERS.contains(&c))
+    !ends_plainly(word)
+        && word.starts_with(trails)
+        && word.chars().all(|c| trails(c) || CLOSERS.contains(&c))
 }

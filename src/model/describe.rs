@@ -72,7 +72,10 @@ impl Display for Model {
             vec![format!(
                 "{} tokens, {} token pairs, {} entities",
                 self.vocabulary.len(),
-                self.pairs.entries().count(),
+                self.pairs
+                    .entries()
+                    .filter(|entry| entry.1 as u8 != 0)
+                    .count(),
                 self.entities.kinds().count(),
             )],
         )?;

@@ -123,7 +123,7 @@ pub struct Network {
     /// `i8`, by bucket.
     #[serde(with = "serde_bytes")]
     pub buckets: Vec<u8>,
-    /// From a code to a row: `i8` in blocks, by 16 cells of the row.
+    /// From a code to a row: `i8` in blocks, by view and then by 16 cells of the row.
     #[serde(with = "serde_bytes")]
     pub projection: Vec<u8>,
     /// Takes a projected code to steps of 1/16, in steps of 1/65536.

@@ -15,7 +15,7 @@ pub(crate) use vocabulary::{TokenId, Vocabulary};
 
 use crate::crf::{DEAD, LANES, Labels, MAX_SCORE, Transitions};
 use crate::dictionary::EntityDictionary;
-use crate::features::{Linear, Template};
+use crate::features::{Linear, Placed, Template};
 use crate::morphology::Morphology;
 use crate::stream::MAX_LAG_WORDS;
 use crate::table::Table;
@@ -40,19 +40,46 @@ pub struct Model {
     pub(crate) transitions: Transitions,
     pub(crate) linear: Linear,
     pub(crate) network: Option<Network>,
+    /// [`Item::pair`](crate::features::Item::pair). If the model `is_usual`, the bigram's row is
+    /// above that byte, which saves a cache miss.
     pub(crate) pairs: Table,
     pub(crate) listed: Table,
     pub(crate) entities: EntityDictionary,
     pub(crate) morphology: Option<Morphology>,
     /// The type under which the stream's memory files each type.
     pub(crate) memory_kinds: Vec<u8>,
-    /// Vectors of lanes in a column of scores.
-    pub(crate) vectors: usize,
-    /// The lowest and highest offset of the linear templates.
-    pub(crate) window: [i8; 2],
+    pub(crate) shape: Shape,
+    /// Whether it has [`Shape::USUAL`], and [`Placed::USUAL`] for its one linear template.
+    pub(crate) is_usual: bool,
     pub(crate) look_ahead: usize,
     /// Whether every token needs its spelling and dictionaries, and not just the unknown ones.
     pub(crate) reads_spelling: bool,
+}
+
+/// The sizes that the scoring loops run over.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Shape {
+    /// Vectors of lanes in a column of scores.
+    pub vectors: usize,
+    /// Groups of hidden units.
+    pub groups: usize,
+    /// The lowest and highest offset of the linear templates.
+    pub window: [i8; 2],
+}
+
+impl Shape {
+    /// That of the `speech` preset with up to four types, for which the loops are compiled apart.
+    pub const USUAL: Self = Self {
+        vectors: 1,
+        groups: 1,
+        window: Placed::USUAL.offsets,
+    };
+
+    /// The vectors that one token's attributes give to its window.
+    #[inline(always)]
+    pub fn shares(&self) -> usize {
+        ((self.window[1] - self.window[0]) as usize + 1) * self.vectors
+    }
 }
 
 impl Model {
@@ -122,6 +149,18 @@ impl Model {
                 false => DEAD,
             }
         });
+        let network = network.transpose()?;
+        let shape = Shape {
+            vectors,
+            groups: network.as_ref().map_or(0, Network::groups),
+            window,
+        };
+        let is_usual = shape == Shape::USUAL
+            && matches!(&stored.linear.0[..], [only] if only.placed == Placed::USUAL);
+        let pairs = match is_usual {
+            true => stored.pairs.beside(&stored.linear.0[0].index),
+            false => stored.pairs,
+        };
         let reads_spelling = stored.morphology.is_some()
             || stored.listed.entries().next().is_some()
             || stored.linear.templates().any(Template::needs_spelling);
@@ -139,26 +178,16 @@ impl Model {
             labels,
             transitions,
             linear: stored.linear,
-            network: network.transpose()?,
-            pairs: stored.pairs,
+            network,
+            pairs,
             listed: stored.listed,
             entities: stored.entities,
             morphology: stored.morphology,
-            vectors,
-            window,
+            shape,
+            is_usual,
             look_ahead: window[1].max(1) as usize,
             reads_spelling,
         })
-    }
-
-    /// Starts to fetch what is known of a pair of tokens.
-    #[inline]
-    pub(crate) fn prefetch_pair(&self, key: u64) {
-        self.pairs.prefetch(key);
-        // By default, the first template is the token bigram.
-        if let Some(weights) = self.linear.0.first() {
-            weights.index.prefetch(key);
-        }
     }
 
     /// A BCP 47 tag.

@@ -3,29 +3,28 @@
 //! A token's row holds what it adds to every hidden unit at every position of the window. Common
 //! tokens have theirs ready; the rest are projected from their codes, to the same numbers.
 
-use std::ops::Range;
-
 use bytemuck::Zeroable;
 
 use super::TokenId;
 use super::file::{self, ModelError};
-use super::simd::{Block, Job, Multiply, Simd};
+use super::simd::{Block, Job, Kernels, Simd};
 use crate::crf::{LANES, Lanes, MAX_SCORE};
 use crate::features::{Item, Template};
 use crate::pages::Pages;
 use crate::table::prefetch;
 
 /// Hidden units are handled this many at a time.
-pub const UNITS: usize = 64;
+pub const UNITS: usize = 128;
 /// The window: the tokens two and one before the one being scored, itself, and the next.
 pub const POSITIONS: usize = 4;
 pub const MAX_CODE_LENGTH: usize = 64;
 pub const MAX_UNITS: usize = 512;
 /// How much memory the ready rows take.
-const READY_BYTES: usize = 8 << 20;
+const READY_BYTES: usize = 18 << 20;
 
-/// What a token adds to 64 units at each position.
-type Row = [Block; POSITIONS];
+/// What a token adds to a group of units at one position.
+type Share = [Block; UNITS / 64];
+type Row = [Share; POSITIONS];
 
 /// A token of the window.
 #[derive(Clone, Copy)]
@@ -48,14 +47,17 @@ pub struct Network {
     code_length: usize,
     groups: usize,
     codes: Pages<u8>,
-    unknown_code: Vec<i16>,
+    unknown_code: [i16; MAX_CODE_LENGTH],
     spelling_templates: Vec<Template>,
-    buckets: Vec<u8>,
+    /// A cache line each.
+    buckets: Pages<Block>,
     projection: Vec<Block>,
     /// Takes out the 64 that codes are stored above.
     projection_bias: Vec<[i32; 16]>,
     projection_scale: i32,
+    /// By view, then token.
     ready: Pages<Row>,
+    ready_tokens: usize,
     marks: Vec<Row>,
     heads: [Head; 2],
 }
@@ -90,7 +92,7 @@ impl Network {
             && stored.codes.iter().fold(0, |all, code| all | code) < 128
             && stored.unknown_code.len() == length
             && stored.buckets.len() >= length
-            && stored.projection.len() == POSITIONS * units * length
+            && stored.projection.len() == Item::VIEWS * POSITIONS * units * length
             && stored.marks.len() == Item::MARKS * POSITIONS * units
             && stored.heads.iter().all(fits);
         if !valid {
@@ -101,17 +103,24 @@ impl Network {
             let weights = |cell: usize| blocks.iter().flat_map(move |b| &b.0[4 * cell..][..4]);
             std::array::from_fn(|cell| weights(cell).map(|&weight| -64 * i32::from(weight)).sum())
         };
+        let mut buckets = Pages::<Block>::zeroed(stored.buckets.len() / length);
+        for (Block(weights), stored) in buckets.iter_mut().zip(stored.buckets.chunks(length)) {
+            weights[..length].copy_from_slice(bytemuck::cast_slice(stored));
+        }
         let mut network = Self {
             code_length: length,
             groups: units / UNITS,
             codes: stored.codes[..].into(),
-            unknown_code: stored.unknown_code,
+            unknown_code: std::array::from_fn(|at| {
+                stored.unknown_code.get(at).copied().unwrap_or(0)
+            }),
             spelling_templates: stored.spelling_templates,
-            buckets: stored.buckets,
+            buckets,
             projection_bias: projection.chunks(length / 4).map(bias).collect(),
             projection,
             projection_scale: stored.projection_scale.into(),
             ready: Pages::zeroed(0),
+            ready_tokens: tokens.min(READY_BYTES / (Item::VIEWS * POSITIONS * units)),
             marks: bytemuck::pod_collect_to_vec(&stored.marks),
             heads: stored.heads.map(|head| Head {
                 hidden_bias: head.hidden_bias.as_chunks().0.to_vec(),
@@ -134,7 +143,6 @@ impl Network {
     }
 
     /// The hidden units, in groups of [`UNITS`].
-    #[cfg(feature = "full")]
     pub fn groups(&self) -> usize {
         self.groups
     }
@@ -149,35 +157,33 @@ impl Network {
         &self.codes[token * self.code_length..][..self.code_length]
     }
 
+    #[inline(always)]
+    fn ready_rows(&self, token: usize, view: usize, groups: usize) -> Option<&[Row]> {
+        (token < self.ready_tokens)
+            .then(|| &self.ready[(view * self.ready_tokens + token) * groups..][..groups])
+    }
+
     /// Starts to fetch the row of a token, or its code.
-    #[inline]
-    pub fn prefetch(&self, token: TokenId) {
-        /// Rows that stay in the cache by themselves.
-        const COMMON: usize = 128;
-        let Some(token) = token.index().filter(|&token| token >= COMMON) else {
+    #[inline(always)]
+    pub fn prefetch(&self, token: TokenId, view: usize) {
+        let Some(token) = token.index() else {
             return;
         };
-        match self
-            .ready
-            .get(token * self.groups..(token + 1) * self.groups)
-        {
-            Some(rows) => rows.as_flattened().iter().for_each(prefetch),
+        match self.ready_rows(token, view, self.groups) {
+            // The first group, which is usually all.
+            Some(rows) => rows[0].as_flattened().iter().for_each(prefetch),
             None => prefetch(&self.code(token)[self.code_length / 2]),
         }
     }
 
     /// Makes the code of a token that the vocabulary lacks.
     pub fn spell(&self, spelling: &str, code: &mut [u8]) {
-        let (length, none) = (self.code_length, Item::default());
-        let buckets = self.buckets.len() / length;
-        let mut sums = [0; MAX_CODE_LENGTH];
-        sums[..length].copy_from_slice(&self.unknown_code);
+        let none = Item::default();
+        let mut sums = self.unknown_code;
         for template in &self.spelling_templates {
             template.attributes(&none, &none, spelling, |key| {
-                let bucket = &self.buckets[bucket_of(key, buckets) * length..][..length];
-                for (sum, &weight) in sums.iter_mut().zip(bucket) {
-                    *sum = sum.saturating_add((weight as i8).into());
-                }
+                let Block(weights) = &self.buckets[bucket_of(key, self.buckets.len())];
+                sums = std::array::from_fn(|at| sums[at].saturating_add(weights[at].into()));
             });
         }
         for (cell, sum) in code.iter_mut().zip(sums) {
@@ -189,121 +195,79 @@ impl Network {
     #[inline(always)]
     fn project(
         &self,
-        multiply: impl Multiply,
+        kernels: impl Kernels,
         code: &[u8],
+        view: usize,
         group: usize,
         position: usize,
-    ) -> Block {
-        let mut block = Block::zeroed();
+    ) -> Share {
+        let group = view * self.groups + group;
+        let mut share = Share::zeroed();
         let code = code.as_chunks::<16>().0;
         let weights = self.projection.as_chunks::<4>().0;
-        let cells = block.0.as_chunks_mut::<16>().0;
+        let cells: &mut [[i8; 16]; UNITS / 16] = bytemuck::cast_mut(&mut share);
         for (at, cells) in ((group * POSITIONS + position) * cells.len()..).zip(cells) {
             let mut sums = self.projection_bias[at];
             for (inputs, weights) in code.iter().zip(&weights[at * code.len()..]) {
-                sums = multiply(sums, inputs, weights);
+                sums = kernels.multiply(sums, inputs, weights);
             }
             for (cell, sum) in cells.iter_mut().zip(sums) {
                 *cell = (((sum >> 4) * self.projection_scale + 0x800) >> 12).clamp(-128, 127) as i8;
             }
         }
-        block
+        share
     }
 
-    /// Scores a token from those at `positions` of its window. Without the last position, it is
-    /// scored by the second head.
+    /// Scores a token from the positions of its window that have an `input`. Without `look_ahead`,
+    /// it is scored by the second head. `groups` is [`Network::groups`], perhaps as a constant.
     #[inline(always)]
     pub fn score<'a>(
         &self,
-        multiply: impl Multiply,
-        positions: Range<usize>,
-        input: impl Fn(usize) -> Input<'a>,
+        kernels: impl Kernels,
+        (groups, look_ahead): (usize, bool),
+        input: impl Fn(usize) -> Option<Input<'a>>,
         scores: &mut [Lanes],
     ) {
-        // The usual size as a constant, so that the sums stay in registers.
-        match (self.groups, scores) {
-            (2, scores @ [_]) => self.score_in(
-                multiply,
-                positions,
-                input,
-                &mut [[0; UNITS]; 2],
-                &mut [[0; UNITS]; 2],
-                scores,
-            ),
-            (groups, scores) => {
-                const MOST: usize = MAX_UNITS / UNITS;
-                self.score_in(
-                    multiply,
-                    positions,
-                    input,
-                    &mut [[0; UNITS]; MOST][..groups],
-                    &mut [[0; UNITS]; MOST][..groups],
-                    scores,
-                );
-            }
-        }
-    }
-
-    #[inline(always)]
-    fn score_in<'a>(
-        &self,
-        multiply: impl Multiply,
-        positions: Range<usize>,
-        input: impl Fn(usize) -> Input<'a>,
-        sums: &mut [[i16; UNITS]],
-        active: &mut [[u8; UNITS]],
-        scores: &mut [Lanes],
-    ) {
-        let (head, groups) = (
-            &self.heads[usize::from(positions.end < POSITIONS)],
-            sums.len(),
-        );
-        sums.copy_from_slice(&head.hidden_bias);
-        for position in positions.map(|position| position % POSITIONS) {
-            let Input { token, code, item } = input(position);
-            let ready = token
-                .index()
-                .and_then(|token| self.ready.get(token * groups..(token + 1) * groups));
-            let [a, b, c] = item.marks();
-            let [a, b, c] = [
-                &self.marks[a * groups..][..groups],
-                &self.marks[b * groups..][..groups],
-                &self.marks[c * groups..][..groups],
-            ];
-            for (group, sums) in sums.iter_mut().enumerate() {
+        let head = &self.heads[usize::from(!look_ahead)];
+        let mut active = [[0; UNITS]; MAX_UNITS / UNITS];
+        for (group, active) in active[..groups].iter_mut().enumerate() {
+            let mut sums = head.hidden_bias[group];
+            for position in 0..POSITIONS {
+                let Some(Input { token, code, item }) = input(position) else {
+                    continue;
+                };
+                let ready = token
+                    .index()
+                    .and_then(|token| self.ready_rows(token, item.view(), groups));
                 let own = match ready {
                     Some(rows) => rows[group][position],
-                    None => self.project(
-                        multiply,
-                        token.index().map_or(code, |t| self.code(t)),
-                        group,
-                        position,
-                    ),
+                    None => {
+                        let code = token.index().map_or(code, |token| self.code(token));
+                        self.project(kernels, code, item.view(), group, position)
+                    }
                 };
-                let [a, b, c] = [
-                    &a[group][position].0,
-                    &b[group][position].0,
-                    &c[group][position].0,
-                ];
-                for unit in 0..UNITS {
-                    let marked = a[unit].saturating_add(b[unit]).saturating_add(c[unit]);
-                    sums[unit] += i16::from(marked.saturating_add(own.0[unit]));
+                let [a, b, c] = item
+                    .marks()
+                    .map(|mark| &self.marks[mark * groups + group][position]);
+                for (block, sums) in sums.as_chunks_mut().0.iter_mut().enumerate() {
+                    *sums = kernels.add(*sums, [&a[block], &b[block], &c[block], &own[block]]);
                 }
             }
+            for (active, sum) in active.iter_mut().zip(sums) {
+                *active = sum.clamp(0, 127) as u8;
+            }
         }
-        for (active, sum) in active
-            .as_flattened_mut()
-            .iter_mut()
-            .zip(sums.as_flattened())
-        {
-            *active = (*sum).clamp(0, 127) as u8;
-        }
-        let weights = head.weights.as_chunks::<4>().0.as_chunks::<4>().0;
-        for (vector, (scores, &bias)) in scores.iter_mut().zip(&head.bias).enumerate() {
-            let mut sums = bias;
+        let weights = head
+            .weights
+            .as_chunks::<4>()
+            .0
+            .as_chunks::<{ UNITS / 16 }>()
+            .0;
+        for (vector, scores) in scores.iter_mut().enumerate() {
+            let mut sums = head.bias[vector];
             for (active, weights) in active.iter().zip(&weights[vector * groups..][..groups]) {
                 for (inputs, weights) in active.as_chunks().0.iter().zip(weights) {
-                    sums = multiply(sums, inputs, weights);
+                    sums = kernels.multiply(sums, inputs, weights);
                 }
             }
             let limit = i32::from(MAX_SCORE);
@@ -320,17 +284,17 @@ impl Job for ReadyRows<'_> {
     type Output = Pages<Row>;
 
     #[inline(always)]
-    fn run(self, multiply: impl Multiply) -> Pages<Row> {
+    fn run(self, kernels: impl Kernels) -> Pages<Row> {
         let Self(network) = self;
         let codes = network.codes.chunks(network.code_length);
-        let tokens = codes
-            .len()
-            .min(READY_BYTES / size_of::<Row>() / network.groups);
-        let mut rows = Pages::<Row>::zeroed(tokens * network.groups);
-        for (rows, code) in rows.chunks_mut(network.groups).zip(codes) {
+        let tokens = network.ready_tokens;
+        let views = (0..Item::VIEWS)
+            .flat_map(|view| codes.clone().take(tokens).map(move |code| (view, code)));
+        let mut rows = Pages::<Row>::zeroed(Item::VIEWS * tokens * network.groups);
+        for (rows, (view, code)) in rows.chunks_mut(network.groups).zip(views) {
             for (group, row) in rows.iter_mut().enumerate() {
                 for (position, block) in row.iter_mut().enumerate() {
-                    *block = network.project(multiply, code, group, position);
+                    *block = network.project(kernels, code, view, group, position);
                 }
             }
         }

@@ -33,9 +33,13 @@ fn end(entity: &Entity) -> (u64, u32) {
 /// Whether a client needs to hear of the difference. Confidence alone moves too often.
 fn differ(a: &Entity, b: &Entity) -> bool {
     let numbers = |e: &Entity| (start(e), end(e), e.start_ms, e.end_ms, e.source);
+    // Comparing two empty strings is a call, and most of these are empty.
+    let apart = |a: &str, b: &str| !(a.is_empty() && b.is_empty()) && a != b;
     numbers(a) != numbers(b)
-        || (&a.kind, &a.text, &a.display, &a.speaker) != (&b.kind, &b.text, &b.display, &b.speaker)
-        || (&a.canonical, &a.name_id) != (&b.canonical, &b.name_id)
+        || (&a.kind, &a.text, &a.display) != (&b.kind, &b.text, &b.display)
+        || apart(&a.speaker, &b.speaker)
+        || apart(&a.canonical, &b.canonical)
+        || apart(&a.name_id, &b.name_id)
 }
 
 impl Events {
@@ -107,6 +111,7 @@ impl Events {
         self.last_id
     }
 
+    #[inline(never)]
     pub fn send_final(&mut self, sources: &Sources<'_>, span: &Span) {
         let at = self.sent;
         let entity = self.next_out();

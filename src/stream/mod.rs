@@ -226,6 +226,7 @@ impl Stream {
         self.release();
     }
 
+    #[inline(never)]
     fn commit_and_keep_tail(&mut self, commit: &[Word<'_>], now: Instant) {
         let spoken = commit
             .iter()
@@ -254,6 +255,7 @@ impl Stream {
         self.kept_tail = kept;
     }
 
+    #[inline(never)]
     fn set_tail<'a>(&mut self, tail: impl Iterator<Item = Word<'a>>) {
         let mut index = self.committed;
         for word in tail {
@@ -264,6 +266,7 @@ impl Stream {
     }
 
     /// Decodes the next word that is held.
+    #[inline(never)]
     fn decode_held(&mut self) {
         let text = self.words[self.decoder.cursor.words].text();
         self.decoder.push_word(&self.model, &self.words, text);
@@ -282,6 +285,7 @@ impl Stream {
         }
     }
 
+    #[inline(never)]
     fn end_utterance(&mut self, keep_tail: bool) {
         while !keep_tail && self.committed < self.held {
             if self.decoder.cursor.words == self.committed {
@@ -338,8 +342,10 @@ impl Stream {
     #[inline(always)]
     fn report(&mut self) {
         if !self.settings.finals_only {
-            self.decode_tail();
-            let guessing = !self.decoder.has_no_guess(&self.words);
+            if self.decoder.cursor.words < self.held {
+                self.decode_tail();
+            }
+            let guessing = !self.decoder.has_no_guess(&self.model, &self.words);
             if guessing || self.released < self.decoder.cursor.spans || !self.events.shows_nothing()
             {
                 self.show_provisional(guessing);
@@ -349,6 +355,7 @@ impl Stream {
         self.events.close();
     }
 
+    #[inline(never)]
     fn show_provisional(&mut self, guessing: bool) {
         if guessing {
             self.decoder.save(&mut self.before_guess);
@@ -403,10 +410,22 @@ impl Settings {
 }
 
 impl Update<'_> {
-    #[inline]
+    #[inline(always)]
     fn check(&self) -> Result<(), StreamError> {
-        let too_long =
-            |text: &str| text.len() > MAX_WORD_CHARS && text.chars().nth(MAX_WORD_CHARS).is_some();
+        let short = |word: &Word<'_>| word.text.len() + word.speaker.len() <= MAX_WORD_CHARS;
+        let (commit, tail) = (
+            self.commit.unwrap_or_default(),
+            self.tail.unwrap_or_default(),
+        );
+        match tail.len() <= MAX_TAIL_WORDS && commit.iter().all(short) && tail.iter().all(short) {
+            true => Ok(()),
+            false => self.check_closely(),
+        }
+    }
+
+    #[cold]
+    fn check_closely(&self) -> Result<(), StreamError> {
+        let too_long = |text: &str| text.chars().nth(MAX_WORD_CHARS).is_some();
         let check = |field, words: &[Word<'_>]| {
             let fault = words
                 .iter()

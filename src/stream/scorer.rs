@@ -4,8 +4,8 @@ use super::words::Words;
 use crate::crf::{Label, Lanes, MAX_SCORE, Score};
 use crate::features::Item;
 use crate::model::network::{Input, Network, POSITIONS};
-use crate::model::simd::{Job, Multiply, Simd};
-use crate::model::{Model, TokenId};
+use crate::model::simd::{Job, Kernels, Simd};
+use crate::model::{Model, Shape, TokenId};
 use crate::morphology::Column;
 use crate::ring::Ring;
 
@@ -65,12 +65,11 @@ pub struct Position {
 
 impl Scorer {
     pub fn new(model: &Model) -> Self {
-        let offsets = (model.window[1] - model.window[0]) as usize + 1;
         Self {
             tokens: Ring::new(1),
-            scores: Ring::new(model.vectors),
-            peeks: Ring::new(model.vectors),
-            shares: Ring::new(offsets * model.vectors),
+            scores: Ring::new(model.shape.vectors),
+            peeks: Ring::new(model.shape.vectors),
+            shares: Ring::new(model.shape.shares()),
             codes: Ring::new(model.network.as_ref().map_or(0, Network::code_length)),
             columns: Ring::new(model.morphology.is_some().into()),
 
@@ -89,6 +88,7 @@ impl Scorer {
 
     /// Reads the spelling of the token at `at`, which is in `tokens` already. Only an unknown token
     /// needs that, unless the model reads every spelling.
+    #[inline(never)]
     pub fn spell(&mut self, model: &Model, at: Position, spelling: &str) {
         if let Some(network) = &model.network
             && self.tokens[at.token].id.index().is_none()
@@ -97,7 +97,7 @@ impl Scorer {
         }
         if model.reads_spelling {
             self.annotate(model, at, spelling);
-            self.prepare(model, at, spelling);
+            self.prepare::<false>(model, at, spelling);
         }
     }
 
@@ -114,37 +114,57 @@ impl Scorer {
 
     /// Looks up the token's pair and attributes. Most tokens are far from any name and never need it.
     #[inline(always)]
-    fn prepare(&mut self, model: &Model, at: Position, spelling: &str) {
+    fn prepare<const USUAL: bool>(&mut self, model: &Model, at: Position, spelling: &str) {
+        let shape = if USUAL { Shape::USUAL } else { model.shape };
         let before = match at.token > at.utterance {
             true => self.tokens[at.token - 1].item,
             false => Item::default(),
         };
         let slot = &mut self.tokens[at.token];
         slot.prepared = true;
-        slot.item.pair = model.pairs.get(Item::pair_key(before.key, slot.item.key)) as u8;
-        let shares = self.shares.row_mut(at.token);
-        model.linear.shares(
-            (&before, &slot.item, spelling),
-            model.window[0],
-            model.vectors,
-            shares,
-        );
+        let pair = model.pairs.get(Item::pair_key(before.key, slot.item.key));
+        slot.item.pair = pair as u8;
+        let shares = self.shares.row_of_mut(shape.shares(), at.token);
+        if USUAL {
+            shares.fill(Lanes::default());
+            model.linear.0[0].add(pair >> 8, shares);
+        } else {
+            let seen = (&before, &slot.item, spelling);
+            model
+                .linear
+                .shares(seen, shape.window[0], shape.vectors, shares);
+        }
     }
 
-    /// Gives the newest token its `peeks`.
+    /// Gives the newest token its `peeks` and its `opening`.
     #[inline]
     pub fn peek(&mut self, model: &Model, at: Position) {
-        self.simd.run(Scoring {
-            scorer: self,
-            model,
-            at,
-            tokens: at.token + 1,
-        });
+        self.run::<false>(model, at, at.token + 1);
+    }
+
+    #[inline(always)]
+    fn run<const AHEAD: bool>(&mut self, model: &Model, at: Position, tokens: usize) {
+        let (simd, scorer) = (self.simd, self);
+        match model.is_usual {
+            true => simd.run(Scoring::<true, AHEAD> {
+                scorer,
+                model,
+                at,
+                tokens,
+            }),
+            false => simd.run(Scoring::<false, AHEAD> {
+                scorer,
+                model,
+                at,
+                tokens,
+            }),
+        }
     }
 
     /// Gives the newest token `peeks` that rule out any name, without looking at it.
     #[inline]
     pub fn pass_over(&mut self, token: usize) {
+        self.tokens[token].opening = -MAX_SCORE;
         for scores in self.peeks.row_mut(token) {
             *scores = [-MAX_SCORE; _];
         }
@@ -159,83 +179,86 @@ impl Scorer {
                 .row_mut(at.token)
                 .copy_from_slice(self.peeks.row(at.token));
         } else {
-            self.simd.run(Scoring {
-                scorer: self,
-                model,
-                at,
-                tokens,
-            });
+            self.run::<true>(model, at, tokens);
         }
     }
 }
 
-struct Scoring<'a> {
+/// With `AHEAD`, some of the look-ahead has arrived. `USUAL` makes the model's sizes constants.
+struct Scoring<'a, const USUAL: bool, const AHEAD: bool> {
     scorer: &'a mut Scorer,
     model: &'a Model,
     at: Position,
     tokens: usize,
 }
 
-impl Job for Scoring<'_> {
+impl<const USUAL: bool, const AHEAD: bool> Job for Scoring<'_, USUAL, AHEAD> {
     type Output = ();
 
     #[inline(always)]
-    fn run(self, multiply: impl Multiply) {
+    fn run(self, kernels: impl Kernels) {
+        const BACK: isize = POSITIONS as isize - 2;
         let Self {
             scorer,
             model,
             at,
             tokens,
         } = self;
-        let within = |back: usize, ahead: usize| {
-            at.token.saturating_sub(back).max(at.utterance)..tokens.min(at.token + ahead + 1)
+        let shape = if USUAL { Shape::USUAL } else { model.shape };
+        let token_at = |offset: isize| {
+            let token = at.token.wrapping_add_signed(offset);
+            let exists = match offset {
+                ..0 => at.token - at.utterance >= offset.unsigned_abs(),
+                0 => true,
+                1.. => AHEAD && (offset == 1 || token < tokens),
+            };
+            exists.then_some(token)
         };
-        let seen = within(POSITIONS - 2, model.look_ahead);
-        for token in seen.clone() {
-            if !scorer.tokens[token].prepared {
-                scorer.prepare(model, Position { token, ..at }, "");
+        for offset in -BACK..isize::from(shape.window[1].max(1)) + 1 {
+            if let Some(token) = token_at(offset).filter(|&token| !scorer.tokens[token].prepared) {
+                scorer.prepare::<USUAL>(model, Position { token, ..at }, "");
             }
         }
-        let out = if at.token + 1 == tokens {
-            &mut scorer.peeks
-        } else {
+        let out = if AHEAD {
             &mut scorer.scores
+        } else {
+            &mut scorer.peeks
         };
-        let scores = out.row_mut(at.token);
+        let scores = out.row_of_mut(shape.vectors, at.token);
         if let Some(network) = &model.network {
-            let first = at.token.wrapping_sub(POSITIONS - 2);
             let input = |position: usize| {
-                let token = first.wrapping_add(position);
+                let token = token_at(position as isize - BACK)?;
                 let slot = &scorer.tokens[token];
-                Input {
+                let code = if slot.id.index().is_none() {
+                    scorer.codes.row(token)
+                } else {
+                    &[]
+                };
+                Some(Input {
                     token: slot.id,
-                    code: scorer.codes.row(token),
+                    code,
                     item: &slot.item,
-                }
+                })
             };
-            network.score(
-                multiply,
-                seen.start.wrapping_sub(first)..seen.end.wrapping_sub(first),
-                input,
-                scores,
-            );
+            network.score(kernels, (shape.groups, AHEAD), input, scores);
         } else {
             scores.fill(Lanes::default());
         }
 
-        let back = model.window[0].unsigned_abs() as usize;
+        let [from, to] = shape.window.map(isize::from);
         for (vector, scores) in scores.iter_mut().enumerate() {
             let mut sums = *scores;
-            for token in within(back, model.window[1] as usize) {
-                let share =
-                    scorer.shares.row(token)[(token + back - at.token) * model.vectors + vector];
-                for (sum, share) in sums.iter_mut().zip(share) {
-                    *sum += share;
+            for offset in from..to + 1 {
+                if let Some(token) = token_at(offset) {
+                    let shares = scorer.shares.row_of(shape.shares(), token);
+                    let share = shares[(offset - from) as usize * shape.vectors + vector];
+                    sums = std::array::from_fn(|lane| sums[lane] + share[lane]);
                 }
             }
-            for (score, sum) in scores.iter_mut().zip(sums) {
-                *score = sum.clamp(-MAX_SCORE, MAX_SCORE);
-            }
+            *scores = sums.map(|sum| sum.clamp(-MAX_SCORE, MAX_SCORE));
+        }
+        if !AHEAD {
+            scorer.tokens[at.token].opening = model.transitions.lead(scores);
         }
     }
 }

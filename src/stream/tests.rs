@@ -97,10 +97,10 @@ fn row(network: &Network, token: &Token) -> Vec<i32> {
             sums.iter().map(|sum| (sum >> 1).clamp(-64, 63)).collect()
         }
     };
-    let cells = network.projection.len() / length;
+    let cells = network.projection.len() / length / Item::VIEWS;
     let cell = |cell: usize| {
-        let scaled =
-            (dot(&code, &network.projection, cell) >> 4) * i32::from(network.projection_scale);
+        let scaled = (dot(&code, &network.projection, token.item.view() * cells + cell) >> 4)
+            * i32::from(network.projection_scale);
         let marks = token
             .item
             .marks()
@@ -128,7 +128,7 @@ fn scores(stored: &Stored, tokens: &[Token]) -> Vec<Vec<i32>> {
     let column = |token: usize| {
         let head = &network.heads[usize::from(token + 1 == tokens.len())];
         let unit = |(unit, &bias): (usize, &i16)| {
-            let cell = |position: usize| unit / 64 * 256 + position * 64 + unit % 64;
+            let cell = |position: usize| unit / 128 * 512 + position * 128 + unit % 128;
             let shares = (0..4).filter_map(|position| {
                 Some(rows[at(token, position as isize - 2)?][cell(position)])
             });

@@ -7,9 +7,8 @@ use crate::ring::Ring;
 
 #[derive(Clone, Debug, Default)]
 pub struct Held {
-    /// The text, then the speaker.
-    both: String,
-    text_length: usize,
+    text: String,
+    speaker: String,
     pub start_ms: Option<u64>,
     pub end_ms: Option<u64>,
     pub committed_at: Option<Instant>,
@@ -18,12 +17,12 @@ pub struct Held {
 impl Held {
     #[inline]
     pub fn text(&self) -> &str {
-        &self.both[..self.text_length]
+        &self.text
     }
 
     #[inline]
     pub fn speaker(&self) -> &str {
-        &self.both[self.text_length..]
+        &self.speaker
     }
 
     pub fn word(&self) -> Word<'_> {
@@ -43,17 +42,17 @@ impl Held {
                 || self.speaker() == word.speaker)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn set(&mut self, word: &Word<'_>) {
         /// Enough for nearly any word, so that a slot allocates once.
         const ROOM: usize = 24;
-        self.both.clear();
-        self.both.reserve(ROOM);
-        self.both.push_str(word.text);
+        self.text.clear();
+        self.text.reserve(ROOM);
+        self.text.push_str(word.text);
+        self.speaker.clear();
         if !word.speaker.is_empty() {
-            self.both.push_str(word.speaker);
+            self.speaker.push_str(word.speaker);
         }
-        self.text_length = word.text.len();
         (self.start_ms, self.end_ms) = (word.start_ms, word.end_ms);
     }
 }

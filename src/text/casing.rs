@@ -17,10 +17,12 @@ pub enum Case {
     Initial,
     /// `u.s.` or `AT&T`, in either case.
     Dotted,
+    /// Lower case, in a young stream whose only capitals so far might just open its sentences.
+    Unproven,
 }
 
 impl Case {
-    pub const COUNT: usize = 7;
+    pub const COUNT: usize = 8;
 
     pub(super) fn of(token: &str) -> Self {
         let upper = token.chars().filter(|c| c.is_uppercase()).count();
@@ -80,6 +82,12 @@ impl Capitals {
 
     /// Appends `token` with these capitals and no others.
     pub fn write(self, token: &str, out: &mut String) {
+        if self == Self::FIRST && token.is_ascii() && token.starts_with(char::is_alphabetic) {
+            let start = out.len();
+            out.push_str(token);
+            out[start..].make_ascii_lowercase();
+            return out[start..=start].make_ascii_uppercase();
+        }
         let mut bits = self.0 as i16;
         for c in token.chars() {
             let capital = bits & 1 == 1;

@@ -6,4 +6,4 @@ mod tokens;
 
 pub use casing::{Capitals, Case};
 pub use fold::{Accents, fold};
-pub use tokens::{Gap, Tokens, is_lone_punctuation};
+pub use tokens::{Gap, Token, Tokens, is_lone_punctuation};

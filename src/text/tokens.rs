@@ -5,7 +5,7 @@ use unicode_normalization::char::is_combining_mark;
 use wide::u8x16;
 
 use super::{Accents, Case, fold};
-use crate::table::{hash, hash_short};
+use crate::table::{hash, hash_short, short};
 
 /// What stands between a token and the one before it. Of several marks, the latest listed counts.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -56,6 +56,19 @@ pub struct Token {
 }
 
 impl Token {
+    /// The one token of a word that is nothing but a few ASCII letters, as most are.
+    #[inline(always)]
+    pub fn whole(word: &str, gap: &mut Gap) -> Option<Self> {
+        let (key, case) = plain(word.as_bytes())?;
+        Some(Self {
+            key,
+            start: 0,
+            end: word.len() as u32,
+            case,
+            gap: std::mem::take(gap),
+        })
+    }
+
     /// The token as written in `word`.
     #[inline]
     pub fn text<'a>(&self, word: &'a str) -> &'a str {
@@ -98,6 +111,7 @@ fn is_letter_or_digit(c: char) -> bool {
 }
 
 /// Whether a word has characters, but no letter or digit.
+#[inline]
 pub fn is_lone_punctuation(word: &str) -> bool {
     !word.is_empty() && !word.contains(char::is_alphanumeric)
 }
@@ -137,16 +151,10 @@ impl<'a> Tokens<'a> {
             return None;
         }
         if self.at == 0
-            && let Some((key, case)) = plain(self.word.as_bytes())
+            && let Some(token) = Token::whole(self.word, gap)
         {
             self.at = self.word.len();
-            return Some(Token {
-                key,
-                start: 0,
-                end: self.at as u32,
-                case,
-                gap: std::mem::take(gap),
-            });
+            return Some(token);
         }
         self.next_in_general(gap, accents, scratch)
     }
@@ -240,23 +248,7 @@ impl<'a> Tokens<'a> {
 #[inline(always)]
 fn plain(word: &[u8]) -> Option<(u64, Case)> {
     let length = word.len();
-    let halves = if let (Some(low), Some(high)) = (word.first_chunk(), word.last_chunk()) {
-        let spare = 16usize.checked_sub(length)? as u32;
-        [
-            u64::from_le_bytes(*low),
-            u64::from_le_bytes(*high).unbounded_shr(8 * spare),
-        ]
-    } else if let (Some(low), Some(high)) = (word.first_chunk(), word.last_chunk()) {
-        let [low, high] = [*low, *high].map(|quarter| u64::from(u32::from_le_bytes(quarter)));
-        [low | high << (8 * (length - 4)), 0]
-    } else {
-        let byte = |at: usize| u64::from(word[at]) << (8 * at);
-        [
-            u64::from(*word.first()?) | byte(length / 2) | byte(length - 1),
-            0,
-        ]
-    };
-    let bytes: u8x16 = bytemuck::cast(halves.map(u64::to_le));
+    let bytes = u8x16::from(short(word).filter(|_| length > 0)?.to_le_bytes());
     let lower = bytes | u8x16::splat(0x20);
     let letters = lower
         .max(u8x16::splat(b'a'))

@@ -28,7 +28,20 @@ pub struct Config {
     pub(super) dictionary: Dictionary,
     pub(super) speech: Speech,
     pub(super) learning: Learning,
+    pub(super) mentors: Mentors,
     pub(super) decoding: Decoding,
+}
+
+/// Models that are trained first, so that the one that is kept can learn their joint opinion.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub(super) struct Mentors {
+    pub count: usize,
+    /// Their share of the loss; the labels have the rest.
+    pub weight: f32,
+    pub hidden_units: usize,
+    pub speech: Speech,
+    pub learning: Learning,
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -55,6 +68,9 @@ pub(super) struct SourceRule {
     /// Files that follow other labelling rules than the model should.
     #[serde(default)]
     pub convention: String,
+    /// Its labels are a tagger's, so confidence is not calibrated against them.
+    #[serde(default)]
+    pub model_labelled: bool,
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -102,6 +118,7 @@ pub(super) struct Learning {
     pub batch_tokens: usize,
     pub dense_rate: f32,
     pub sparse_rate: f32,
+    pub spelling_rate: f32,
     pub linear_rate: f32,
     pub dropout: f32,
     pub token_dropout: f32,
@@ -112,6 +129,9 @@ pub(super) struct Learning {
     pub peek_weight: f32,
     /// What a missed entity token costs in the loss, in nats.
     pub recall_cost: f32,
+
+    /// Taken off every name label's score once learning is over, in nats.
+    pub caution: f32,
     pub calibrate: bool,
 }
 
@@ -168,8 +188,16 @@ impl Config {
         let mut table: toml::Table = PRESETS[0].1.parse()?;
         overlay(&mut table, preset.parse()?);
         overlay(&mut table, own);
-        let config: Self = table.try_into()?;
+        // What the mentors' own tables leave out is as for the model itself.
+        let mut mentors = table.clone();
+        mentors.retain(|key, _| ["speech", "learning"].contains(&key));
+        let mut whole = toml::Table::from_iter([("mentors".into(), mentors.into())]);
+        overlay(&mut whole, table);
+        let config: Self = whole.try_into()?;
         config.check()?;
+        if config.mentors.count > 0 {
+            config.of_mentors().check().context("under [mentors]")?;
+        }
         Ok(config)
     }
 
@@ -186,6 +214,15 @@ impl Config {
     /// Sets the model's language, a BCP 47 tag.
     pub fn set_language(&mut self, language: String) {
         self.card.language = language;
+    }
+
+    /// The settings by which each mentor learns.
+    pub(super) fn of_mentors(&self) -> Self {
+        let mut config = self.clone();
+        config.features.hidden_units = self.mentors.hidden_units;
+        (config.speech, config.learning) =
+            (self.mentors.speech.clone(), self.mentors.learning.clone());
+        config
     }
 
     pub(super) fn uses(&self, wanted: impl Fn(Template) -> bool) -> bool {
@@ -242,11 +279,12 @@ impl Config {
                 .iter()
                 .chain([
                     &self.dictionary.purity,
+                    &self.mentors.weight,
                     &l.convention_dropout,
                     &l.memory_dropout
                 ])
                 .all(|share| (0.0..=1.0).contains(share)),
-            "shares and purity must be 0 to 1"
+            "shares, purity and the mentors' weight must be 0 to 1"
         );
         ensure!(
             [l.dropout, l.token_dropout, l.attribute_dropout]
@@ -257,9 +295,11 @@ impl Config {
         let rates = [
             l.dense_rate,
             l.sparse_rate,
+            l.spelling_rate,
             l.linear_rate,
             l.peek_weight,
             l.recall_cost,
+            l.caution,
         ];
         ensure!(
             rates.iter().all(|rate| (0.0..=10.0).contains(rate)),
@@ -275,6 +315,7 @@ impl Config {
                 .all(|rule| (0.0..=100.0).contains(&rule.weight)),
             "a source's weight must be 0 to 100"
         );
+        ensure!(self.mentors.count <= 16, "there can be at most 16 mentors");
         self.decoding.fault().map_or(Ok(()), |fault| bail!(fault))
     }
 }

@@ -22,7 +22,7 @@ const MIN_SEEN: u32 = 3;
 pub const CAPITALS: std::ops::Range<usize> = 2..6;
 
 /// Calls `each` on each line of a file, naming the line in errors.
-pub fn for_lines(
+fn for_lines(
     path: &Path,
     encoding: Option<&'static Encoding>,
     mut each: impl FnMut(&str) -> anyhow::Result<()>,
@@ -40,13 +40,32 @@ pub fn for_lines(
     Ok(())
 }
 
+/// As [`for_lines`], for a file in which lines that ran together would be misread.
+pub fn for_rows(
+    path: &Path,
+    encoding: Option<&'static Encoding>,
+    mut each: impl FnMut(&str) -> anyhow::Result<()>,
+) -> anyhow::Result<()> {
+    let mut rows = 0;
+    for_lines(path, encoding, |line| {
+        ensure!(
+            !line.contains('\r'),
+            "lines end in a bare CR; save the file with LF or CRLF"
+        );
+        rows += usize::from(!line.is_empty());
+        each(line)
+    })?;
+    ensure!(rows > 0, "{}: the file is empty", path.display());
+    Ok(())
+}
+
 /// Calls `each` on the form, lemma and part of speech in each row of a lexicon.
 pub fn for_lexicon_rows(
     path: &Path,
     encoding: Option<&'static Encoding>,
     mut each: impl FnMut([&str; 3]) -> anyhow::Result<()>,
 ) -> anyhow::Result<()> {
-    for_lines(path, encoding, |line| {
+    for_rows(path, encoding, |line| {
         match line.split('\t').map(str::trim).collect::<Vec<_>>()[..] {
             [""] => Ok(()),
             [form, lemma, tag, ..] => each([form, lemma, tag]),
@@ -129,7 +148,7 @@ impl Knowledge {
 
     /// GloVe's and word2vec's text formats, commonest word first.
     fn read_vectors(&mut self, path: &Path, lexicon: &mut Lexicon) -> anyhow::Result<()> {
-        for_lines(path, None, |line| {
+        for_rows(path, None, |line| {
             let mut fields = line.split_ascii_whitespace();
             let Some(word) = fields.next() else {
                 return Ok(());

@@ -29,6 +29,7 @@ use crate::model::file::Stored;
 use crate::table::{Table, mix};
 use crate::text::Capitals;
 use crate::{Model, Settings};
+use config::Speech;
 use corpus::{Text, Tokeniser, Types};
 use dictionaries::{Dictionaries, FOLDS};
 use examples::Featuriser;
@@ -104,6 +105,13 @@ pub enum Progress<'a> {
         /// Those with the right lemma.
         lemmas: usize,
     },
+    /// A mentor has been trained.
+    Mentor {
+        /// From 1.
+        number: usize,
+        /// How many there will be.
+        of: usize,
+    },
     /// A pass over the data has ended.
     Epoch {
         /// From 1.
@@ -153,8 +161,10 @@ impl Labelled {
                 .iter()
                 .position(|rule| Some(&rule.convention) == named);
             let convention = u8::try_from(convention.map_or(0, |at| at + 1))?;
-            let holds_out =
-                config.learning.calibrate && convention == 0 && words >= WORDS_TO_HOLD_OUT;
+            let holds_out = config.learning.calibrate
+                && convention == 0
+                && !rule.is_some_and(|rule| rule.model_labelled)
+                && words >= WORDS_TO_HOLD_OUT;
             let (mut tokens, mut kept_back) = (0, Vec::new());
             for (piece, number) in documents.into_iter().flat_map(corpus::pieces).zip(1..) {
                 if holds_out && number % HELD_OUT == 0 {
@@ -195,7 +205,7 @@ impl Labelled {
 }
 
 /// Makes each epoch's passages.
-struct Teacher<'a> {
+struct Lessons<'a> {
     texts: &'a [Text],
     speaker: Speaker,
     featuriser: Featuriser<'a>,
@@ -204,8 +214,8 @@ struct Teacher<'a> {
     threads: usize,
 }
 
-impl Teacher<'_> {
-    fn passages(&self, random: &mut Rng) -> Vec<Passage> {
+impl Lessons<'_> {
+    fn passages(&self, shares: &Speech, random: &mut Rng) -> Vec<Passage> {
         let (seed, size) = (random.u64(..), self.texts.len().div_ceil(self.threads));
         let mut jobs: Vec<_> = (0..self.texts.len())
             .step_by(size)
@@ -215,9 +225,9 @@ impl Teacher<'_> {
             for (number, text) in self.texts.iter().enumerate().skip(*first).take(size) {
                 let mut random = Rng::with_seed(mix(seed, number as u64));
                 for _ in 0..(text.weight + random.f32()) as usize {
-                    let spoken = self
-                        .speaker
-                        .speak(text, self.featuriser.lexicon, &mut random);
+                    let spoken =
+                        self.speaker
+                            .speak(text, shares, self.featuriser.lexicon, &mut random);
                     let listed = self.folds.get(fold(number, self.texts.len()));
                     self.featuriser
                         .passages(&spoken, listed, &mut random, passages);
@@ -305,7 +315,7 @@ pub fn train(
         stored.decoding.memory_floor = f32::MAX;
     }
     let pairs = stored.pairs.clone();
-    let teacher = Teacher {
+    let lessons = Lessons {
         texts: &texts,
         speaker,
         featuriser: Featuriser {
@@ -328,21 +338,43 @@ pub fn train(
 
     let mut random = Rng::with_seed(config.learning.seed);
     let task = examples::task(&types);
-    let mut passages = teacher.passages(&mut random);
+    let mut passages = lessons.passages(&config.speech, &mut random);
     stored.vocabulary.never_opens = vocabulary::never_opens(&known, &passages, &task, &lexicon);
-    let linear = LinearLearner::new(
-        &features.linear,
-        &passages,
-        &lexicon,
-        features.min_count,
-        task.lanes(),
-    );
-    let network = (features.hidden_units > 0).then(|| {
-        let profiles = knowledge.profiles(&known, lexicon.entries.len(), &types);
-        NetworkLearner::new(config, &lexicon, &known, profiles, &task, &mut random)
-    });
-    drop(knowledge);
-    let mut learner = Learner::new(task, &config.learning, &lexicon, linear, network);
+    let new_learner = |config: &Config, passages: &[Passage], random: &mut Rng| {
+        let task = examples::task(&types);
+        let linear = LinearLearner::new(
+            &features.linear,
+            passages,
+            &lexicon,
+            features.min_count,
+            task.lanes(),
+        );
+        let network = (features.hidden_units > 0).then(|| {
+            let profiles = knowledge.profiles(&known, lexicon.entries.len(), &types);
+            NetworkLearner::new(config, &lexicon, &known, profiles, &task, random)
+        });
+        Learner::new(task, config.learning.clone(), &lexicon, linear, network)
+    };
+    let of_mentors = config.of_mentors();
+    let mut mentors = Vec::new();
+    for number in 1..=config.mentors.count {
+        let mut passages = lessons.passages(&of_mentors.speech, &mut random);
+        let mut mentor = new_learner(&of_mentors, &passages, &mut random);
+        for epoch in 0..of_mentors.learning.epochs {
+            if epoch > 0 {
+                passages = lessons.passages(&of_mentors.speech, &mut random);
+            }
+            mentor.epoch(epoch, &passages, threads, &mut random)?;
+        }
+        mentors.push(mentor);
+        progress(Progress::Mentor {
+            number,
+            of: config.mentors.count,
+        });
+    }
+
+    let mut learner = new_learner(config, &passages, &mut random);
+    (learner.mentors, learner.mentor_weight) = (&mentors, config.mentors.weight);
     let epochs = config.learning.epochs;
     let settings = Settings {
         finals_only: true,
@@ -351,20 +383,16 @@ pub fn train(
     };
     for number in 1..=epochs {
         if number > 1 {
-            passages = teacher.passages(&mut random);
+            passages = lessons.passages(&config.speech, &mut random);
         }
-        let loss = learner.epoch(number - 1, &passages, threads, &mut random);
-        ensure!(
-            loss.is_finite(),
-            "training diverged; lower the rates under [learning]"
-        );
+        let loss = learner.epoch(number - 1, &passages, threads, &mut random)?;
         // Early enough for the rest to make up for what is pruned.
         if number == epochs.div_ceil(2) {
             learner.linear.prune(features.max_attributes);
         }
         let mut reports = Vec::new();
         if number == epochs || !dev.is_empty() {
-            stored.transitions = learner.transitions();
+            stored.transitions = learner.transitions(config.learning.caution);
             stored.linear = learner.linear.export();
             stored.network = learner
                 .network

@@ -6,7 +6,7 @@ use anyhow::{bail, ensure};
 use fastrand::Rng;
 
 use super::config::{Config, Learning};
-use super::knowledge::{for_lexicon_rows, for_lines, number_tag};
+use super::knowledge::{for_lexicon_rows, for_rows, number_tag};
 use super::learn::{Example, Learner, LinearLearner, Passage, Task};
 use super::lexicon::{Lexicon, Unit};
 use super::{Inputs, Progress};
@@ -78,7 +78,7 @@ impl Treebank {
             let (mut sentence, mut gap) = (Vec::new(), Gap::Start);
             // A fused word such as `della` is spoken whole, so it takes its first part's analysis.
             let mut fused: Option<(String, u32)> = None;
-            for_lines(path, inputs.encoding, |line| {
+            for_rows(path, inputs.encoding, |line| {
                 let columns: Vec<&str> = line.split('\t').map(str::trim).collect();
                 match columns[..] {
                     [""] => {
@@ -271,17 +271,17 @@ pub fn learn(
         offsets: [0, 0],
     });
     let linear = LinearLearner::new(&templates, &passages, lexicon, 3, task.lanes());
-    let mut learner = Learner::new(task, &settings, lexicon, linear, None);
+    let mut learner = Learner::new(task, settings.clone(), lexicon, linear, None);
     let mut random = Rng::with_seed(settings.seed);
     for epoch in 0..settings.epochs {
         random.shuffle(&mut passages);
-        learner.epoch(epoch, &passages, inputs.threads.get(), &mut random);
+        learner.epoch(epoch, &passages, inputs.threads.get(), &mut random)?;
     }
 
     let (fixed_tags, lemmas) = dictionaries(&training, &listed, lexicon);
     let morphology = Morphology {
         tags,
-        transitions: learner.transitions(),
+        transitions: learner.transitions(0.0),
         linear: learner.linear.export(),
         lexicon: possible,
         fixed_tags: if config.features.dict_pos {

@@ -11,14 +11,13 @@ use super::lexicon::{Lexicon, Unit};
 use crate::text::{Capitals, Case, Gap};
 
 /// Misspellings of a token, and of one that is often in names.
-const MISHEARINGS: [usize; 2] = [2, 24];
+const MISHEARINGS: [usize; 2] = [2, 200];
 /// Letters that a recogniser confuses. Other scripts get drops, doubles and splits only.
 const ALIKE: [&str; 9] = [
     "aeiouy", "bp", "dt", "gkcq", "fvw", "szc", "mn", "lr", "jgy",
 ];
 
 pub struct Speaker {
-    shares: Speech,
     /// Distinct names by class, to stand in for one another.
     names: Vec<Vec<Vec<Unit>>>,
     mishearings: Vec<Vec<Vec<u32>>>,
@@ -34,17 +33,20 @@ fn chance(random: &mut Rng, share: f32) -> bool {
 /// A spelling with one or two of the slips that recognisers make.
 fn mishear(spelling: &str, random: &mut Rng) -> String {
     let mut letters: Vec<char> = spelling.chars().collect();
-    for _ in 0..random.usize(1..=1 + letters.len() / 4) {
+    for _ in 0..random.usize(1..=1 + letters.len().div_ceil(4)) {
         let at = random.usize(..letters.len());
         let alike = ALIKE.iter().find(|group| group.contains(letters[at]));
-        match (random.u8(..10), alike) {
+        match (random.u8(..12), alike) {
             (..6, Some(group)) => {
                 letters[at] = random.choice(group.bytes()).map_or('e', char::from)
             }
             (..7, _) if letters.len() > 3 => drop(letters.remove(at)),
             (..8, _) => letters.insert(at, letters[random.usize(..letters.len())]),
             (..9, _) => letters.insert(at, random.choice("aeiouh".bytes()).map_or('e', char::from)),
-            _ => letters.insert(at, ' '),
+            (..10, _) => letters.insert(at, ' '),
+            // A word's edges go to its neighbours, or take from them.
+            (..11, _) if letters.len() > 4 => drop(letters.drain(..random.usize(1..=2))),
+            _ => letters.extend(random.choice(['s', 'e', 'w', 'n'])),
         }
     }
     letters.into_iter().collect()
@@ -93,15 +95,20 @@ impl Speaker {
         for (id, heard) in mishearings
             .iter_mut()
             .enumerate()
-            .filter(|_| config.speech.misheard > 0.0)
+            .filter(|_| config.speech.misheard.max(config.mentors.speech.misheard) > 0.0)
         {
             let entry = lexicon.entries[id].clone();
             if entry.count > 0
-                && entry.spelling.chars().count() >= 4
+                && entry.spelling.chars().count()
+                    >= if 2 * in_names[id] > entry.count as usize {
+                        2
+                    } else {
+                        4
+                    }
                 && !entry.spelling.contains('0')
             {
                 heard.extend(
-                    (0..(in_names[id] / 10).clamp(MISHEARINGS[0], MISHEARINGS[1]))
+                    (0..(in_names[id] / 5).clamp(MISHEARINGS[0], MISHEARINGS[1]))
                         .map(|_| lexicon.ids_of(&mishear(&entry.spelling, &mut random))),
                 );
                 heard.retain(|ids: &Vec<u32>| !ids.is_empty());
@@ -112,7 +119,6 @@ impl Speaker {
             Some((*lexicon.ids_of(written).first()?, lexicon.ids_of(spoken)))
         };
         Self {
-            shares: config.speech.clone(),
             names: names
                 .into_iter()
                 .map(|names| names.into_values().collect())
@@ -131,9 +137,8 @@ impl Speaker {
         }
     }
 
-    pub fn speak(&self, text: &Text, lexicon: &Lexicon, random: &mut Rng) -> Text {
-        let shares = &self.shares;
-        let style = Style {
+    pub fn speak(&self, text: &Text, shares: &Speech, lexicon: &Lexicon, random: &mut Rng) -> Text {
+        let mut style = Style {
             caseless: chance(random, shares.caseless),
             unpunctuated: chance(random, shares.unpunctuated),
             patchy: chance(random, shares.patchy),
@@ -141,7 +146,10 @@ impl Speaker {
             spelt: chance(random, shares.spelt),
             said_in_full: chance(random, 0.5),
             hyphens: chance(random, 0.3),
+            first_words: chance(random, 0.1),
         };
+        // A recogniser that prints capitals has a vocabulary, and seldom makes up a spelling.
+        style.misheard &= style.caseless || chance(random, 0.2);
         let mut out = Text {
             weight: text.weight,
             convention: text.convention,
@@ -276,6 +284,8 @@ struct Style {
     spelt: bool,
     said_in_full: bool,
     hyphens: bool,
+    /// Though caseless, it capitalises the first word of a sentence.
+    first_words: bool,
 }
 
 impl Style {
@@ -290,6 +300,7 @@ impl Style {
             Case::Unknown | Case::Dotted => unit.case,
             Case::Lower if self.patchy && chance(random, 0.03) => Case::Title,
             _ if self.patchy && chance(random, 0.4) => Case::Lower,
+            Case::Title | Case::Initial if self.first_words && unit.gap >= Gap::Stop => unit.case,
             _ if self.caseless && !self.patchy => Case::Lower,
             case => case,
         };

@@ -32,6 +32,15 @@ fn any_letter_case() {
 }
 
 #[test]
+fn a_capital_on_the_first_word_alone_hides_no_name() {
+    check(&[
+        "A report by [helen carter]PER from [nairobi]GPE",
+        "We asked [angela merkel]PER about [nato]ORG. She is in [berlin]GPE",
+        "I flew to [lisbon]GPE last week",
+    ]);
+}
+
+#[test]
 fn titles_stay_outside() {
     check(&[
         "prime minister [jonas lindqvist]PER has arrived",

@@ -221,6 +221,19 @@ fn the_tag_call_returns_all_cues() {
 }
 
 #[test]
+fn times_have_two_digits_of_hours_or_as_many_as_they_need() {
+    let cue = Cue {
+        start_ms: 3_723_004,
+        end_ms: 1_005 * 3_600_000 + 59_990,
+        text: "late".into(),
+        ..Cue::default()
+    };
+    let mut block = String::new();
+    Format::Vtt.write_cue(&cue, &mut block);
+    assert_eq!(block, "01:02:03.004 --> 1005:00:59.990\nlate\n\n");
+}
+
+#[test]
 fn settings_out_of_range_are_refused() {
     let mut call = Call::new(StreamConfig {
         captions: Some(style(Format::Vtt, 5, 0)),

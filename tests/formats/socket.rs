@@ -5,9 +5,9 @@ use livener::server::{Config, Limits, Server, Tokens};
 use serde_json::{Value, json};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
-use websocket_client::tungstenite::client::IntoClientRequest;
-use websocket_client::tungstenite::{Error, Message};
-use websocket_client::{WebSocketStream, client_async};
+use tokio_tungstenite::tungstenite::client::IntoClientRequest;
+use tokio_tungstenite::tungstenite::{Error, Message};
+use tokio_tungstenite::{WebSocketStream, client_async};
 
 use crate::support::catalog;
 

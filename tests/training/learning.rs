@@ -87,6 +87,31 @@ fn the_same_data_and_seed_give_the_same_bytes_on_any_number_of_threads() {
 }
 
 #[test]
+fn a_model_can_learn_from_its_mentors_alone() {
+    let folder = folder();
+    let f1 = |mentors: &str, threads: u8| {
+        folder.write(
+            "mentors.toml",
+            format!("learning.epochs = 12\n[mentors]\ncount = 2\nweight = 1.0\n{mentors}"),
+        );
+        let log = folder.run(&format!(
+            "train train.conll --config mentors.toml --out model --threads {threads}"
+        ));
+        assert!(log.contains("mentor 2 of 2"), "{log}");
+        let report = folder.json("eval dev.conll --model model --spoken");
+        (report["mean_f1"].as_f64().unwrap(), folder.read("model"))
+    };
+    let taught = f1("", 1);
+    assert!(taught.0 > 95.0, "{}", taught.0);
+    assert!(taught == f1("", 3));
+    let untaught = f1(
+        "learning = { epochs = 1, dense-rate = 0, sparse-rate = 0, spelling-rate = 0, linear-rate = 0 }",
+        1,
+    );
+    assert!(untaught.0 < 50.0, "{}", untaught.0);
+}
+
+#[test]
 fn the_paper_preset_learns_lemmas_and_parts_of_speech() {
     let folder = folder();
     let rows = [
@@ -171,10 +196,25 @@ fn bad_input_is_named_and_no_model_is_lost() {
     folder.write("bad.conll", "Oslo\tB-GPE\nis\tX\n");
     folder.write("empty.conll", "is\tO\n");
     folder.write("bad.toml", "[learning]\nepoch = 3");
+    folder.write("mentors.toml", "[mentors]\ncount = 1\nhidden-units = 100");
+    folder.write("cr.tsv", "casa\tcasa\tNOUN\rmare\tmare\tNOUN\r");
+    folder.write("empty.tsv", "\n");
     folder.write("bad.vec", "a 1 2\nb 1\n");
     for (line, message) in [
         ("bad.conll", "bad.conll: line 2: `X` is not a tag"),
         ("empty.conll", "no entities"),
+        (
+            "train.conll --lexicon cr.tsv",
+            "cr.tsv: line 1: lines end in a bare CR",
+        ),
+        (
+            "train.conll --lexicon empty.tsv",
+            "empty.tsv: the file is empty",
+        ),
+        (
+            "train.conll --config mentors.toml",
+            "under [mentors]: hidden-units must",
+        ),
         ("absent.conll", "absent.conll: No such file"),
         ("train.conll --config bad.toml", "unknown field `epoch`"),
         (

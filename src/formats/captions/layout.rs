@@ -1,5 +1,7 @@
 //! Decides where cues and lines end.
 
+use smallvec::SmallVec;
+
 use super::Style;
 use super::piece::{Bond, Piece};
 use crate::formats::punctuation::{ends_clause, ends_sentence, leans};
@@ -10,7 +12,7 @@ const MAX_CUE_MS: u64 = 7000;
 /// The first cue of some pieces.
 pub struct Layout {
     /// The index after each line's last piece.
-    pub line_ends: Vec<usize>,
+    pub line_ends: SmallVec<[usize; 4]>,
     /// Whether later pieces cannot change it.
     pub complete: bool,
 }
@@ -24,7 +26,7 @@ struct Group {
 impl Style {
     /// Lays out the first cue of `pieces`, which is not empty. `closed` says that none will follow.
     pub(super) fn lay_out(&self, pieces: &[Piece], closed: bool) -> Layout {
-        let mut groups: Vec<Group> = Vec::new();
+        let mut groups = SmallVec::<[Group; 32]>::new();
         let (mut start, mut filled, mut lines, mut line_width) = (0, 0, 0, 0);
         let mut complete = closed;
         while start < pieces.len() {
@@ -111,8 +113,8 @@ impl Style {
     }
 
     /// The line ends when each line takes all that fits.
-    fn fill(&self, groups: &[Group]) -> Vec<usize> {
-        let (mut ends, mut width) = (Vec::new(), 0);
+    fn fill(&self, groups: &[Group]) -> SmallVec<[usize; 4]> {
+        let (mut ends, mut width) = (SmallVec::new(), 0);
         for group in groups {
             width += 1 + group.width;
             if ends.is_empty() || width > self.columns {

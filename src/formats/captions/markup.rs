@@ -24,18 +24,23 @@ impl Format {
             let _ = writeln!(out, "{}", cue.number);
         }
         self.write_times(cue.start_ms, cue.end_ms, out);
-        let _ = write!(out, "\n{}\n\n", cue.text);
+        out.extend(["\n", &cue.text, "\n\n"]);
     }
 
     pub(crate) fn write_times(self, start_ms: u64, end_ms: u64, out: &mut String) {
         let point = if self.is_vtt() { '.' } else { ',' };
         for (ms, after) in [(start_ms, " --> "), (end_ms, "")] {
             let (hours, minutes, seconds) = (ms / 3_600_000, ms / 60_000 % 60, ms / 1000 % 60);
-            let _ = write!(
-                out,
-                "{hours:02}:{minutes:02}:{seconds:02}{point}{:03}{after}",
-                ms % 1000
-            );
+            // By hand, because `write!` with padding costs as much as tagging a line of the cue.
+            let digit = |number: u64| char::from(b'0' + (number % 10) as u8);
+            if hours >= 100 {
+                let _ = write!(out, "{}", hours / 100);
+            }
+            for (number, mark) in [(hours, ':'), (minutes, ':'), (seconds, point)] {
+                out.extend([digit(number / 10), digit(number), mark]);
+            }
+            out.extend([ms / 100, ms / 10, ms].map(digit));
+            out.push_str(after);
         }
     }
 
@@ -62,7 +67,7 @@ impl Format {
         if self.is_vtt() {
             let allowed = |c: char| if c.is_alphanumeric() { c } else { '_' };
             out.push_str(if kind.is_empty() { "<c" } else { "<c." });
-            out.extend(kind.to_lowercase().chars().map(allowed));
+            out.extend(kind.chars().flat_map(char::to_lowercase).map(allowed));
             out.push_str(if provisional { ".provisional>" } else { ">" });
         }
     }
@@ -75,7 +80,7 @@ impl Format {
 
     /// The text of a cue whose lines end at `line_ends`.
     pub(super) fn cue_text(self, pieces: &[Piece], line_ends: &[usize], speaker: &str) -> String {
-        let mut out = String::new();
+        let mut out = String::with_capacity(128);
         if self.is_vtt() && speaker.contains(|c: char| !c.is_whitespace() && !c.is_control()) {
             out.push_str("<v ");
             self.write_text(speaker, &mut out);

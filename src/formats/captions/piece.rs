@@ -1,6 +1,8 @@
 //! Turns words and entities into the pieces that lines are made of.
 
+use compact_str::CompactString;
 use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 use crate::Word;
@@ -25,40 +27,32 @@ pub enum Bond {
 /// How a name is marked.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Mark {
-    pub kind: String,
+    pub kind: CompactString,
     pub provisional: bool,
 }
 
 /// Text that is all inside one name, or all outside.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Run {
-    pub text: String,
+    pub text: CompactString,
     pub mark: Option<Mark>,
 }
 
-/// Text between two spaces, no wider than a line.
+/// Text between two spaces, no wider than a line. A usual one needs no allocation.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Piece {
-    pub runs: Vec<Run>,
+    pub runs: SmallVec<[Run; 1]>,
+    /// In columns.
+    width: u8,
     pub bond: Bond,
     pub start_ms: u64,
     pub end_ms: u64,
-    pub speaker: String,
+    pub speaker: CompactString,
 }
 
 impl Piece {
     pub fn width(&self) -> usize {
-        self.runs
-            .iter()
-            .map(|run| {
-                if run.text.is_ascii() {
-                    run.text.len()
-                } else {
-                    run.text.width()
-                }
-            })
-            .sum::<usize>()
-            .max(1)
+        usize::from(self.width.max(1))
     }
 
     /// The text at its end, unless that is a name's.
@@ -72,6 +66,9 @@ impl Piece {
     }
 
     fn push(&mut self, text: &str, mark: Option<&Mark>) {
+        self.width = self
+            .width
+            .saturating_add(text.width().try_into().unwrap_or(u8::MAX));
         match self.runs.last_mut() {
             Some(run) if run.mark.as_ref() == mark => run.text.push_str(text),
             _ => self.runs.push(Run {
@@ -99,8 +96,28 @@ impl Pieces {
         let mut cluster = Cluster::new(columns);
         for (index, word) in (first..).zip(words) {
             let start_ms = word.start_ms.or(word.end_ms).unwrap_or(self.clock_ms);
-            let estimate = start_ms.saturating_add(spoken_ms(word.text));
-            self.clock_ms = word.end_ms.unwrap_or(estimate).max(start_ms);
+            let estimate = || start_ms.saturating_add(spoken_ms(word.text));
+            self.clock_ms = word.end_ms.unwrap_or_else(estimate).max(start_ms);
+            // Most words are one piece as they stand.
+            if (1..=columns).contains(&word.text.len())
+                && word.text.bytes().all(|byte| byte.is_ascii_graphic())
+                && cutter.entity_at(index).is_none()
+            {
+                let run = Run {
+                    text: word.text.into(),
+                    mark: None,
+                };
+                let piece = Piece {
+                    runs: [run].into(),
+                    width: word.text.len() as u8,
+                    bond: Bond::None,
+                    start_ms,
+                    end_ms: self.clock_ms,
+                    speaker: word.speaker.into(),
+                };
+                self.push(piece, columns);
+                continue;
+            }
             cluster.times.push((start_ms, self.clock_ms));
             let mut goes_on = false;
             cutter.cut(index, word.text, |range, entity| match entity {
@@ -120,6 +137,7 @@ impl Pieces {
         }
     }
 
+    #[inline(always)]
     fn push(&mut self, mut piece: Piece, columns: usize) {
         let Some(last) = self.list.last_mut() else {
             return self.list.push(piece);
@@ -166,7 +184,7 @@ impl Cluster {
 
     fn write_name(&mut self, entity: &Entity) {
         let mark = Mark {
-            kind: entity.r#type.clone(),
+            kind: entity.r#type.as_str().into(),
             provisional: entity.state() == State::Provisional,
         };
         self.write(&entity.display, Some(&mark));

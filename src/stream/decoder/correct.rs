@@ -58,6 +58,7 @@ impl Decoder {
         self.decide_in_general(model, words, due);
     }
 
+    #[inline(never)]
     fn decide_in_general(&mut self, model: &Model, words: &Words, due: usize) {
         let mut pressure = Pressure {
             due,

@@ -14,12 +14,12 @@ pub use names::Names;
 use super::scorer::{Position, Scorer, Slot};
 use super::words::Words;
 use super::{Settings, Source};
-use crate::crf::{DEAD, Label, Lattice, NAT, Score, Survivor};
+use crate::crf::{DEAD, Lattice, NAT, Score, Survivor};
 use crate::features::{CaseEvidence, Item, Memory, Undo};
 use crate::model::Model;
 use crate::ring::Ring;
 use crate::table::hash;
-use crate::text::{Gap, Tokens};
+use crate::text::{Gap, Token, Tokens};
 
 /// Settled tokens that the window and a span's confidence look back on.
 const CONTEXT_TOKENS: usize = 4;
@@ -110,7 +110,6 @@ pub struct Decoder {
     /// `None` while the lists are empty, so that they cost nothing.
     pub names: Option<Box<Names>>,
     candidates: Vec<names::Candidate>,
-    outside: Label,
 
     rivals: Vec<Score>,
     spelling: String,
@@ -155,7 +154,6 @@ impl Decoder {
             kept: Kept::default(),
             names: None,
             candidates: Vec::new(),
-            outside: model.labels.outside,
 
             rivals: vec![0; model.labels.count()],
             spelling: String::new(),
@@ -205,56 +203,15 @@ impl Decoder {
     }
 
     /// Decodes the next word, whose text is `text`.
-    #[inline]
+    #[inline(always)]
     pub fn push_word(&mut self, model: &Model, words: &Words, text: &str) {
-        let word = self.cursor.words;
-        let speaker = words[word].speaker();
+        let speaker = words[self.cursor.words].speaker();
         if !speaker.is_empty() {
-            let speaker = hash(speaker.as_bytes());
-            if ![0, speaker].contains(&self.cursor.speaker) {
-                self.end_utterance(model, words);
-            }
-            self.cursor.speaker = speaker;
+            self.hear_speaker(model, words, speaker);
         }
-        let mut tokens = Tokens::new(text);
-        while let Some(token) = tokens.next(&mut self.cursor.gap, model.accents, &mut self.spelling)
-        {
-            let before = self.scorer.tokens[self.cursor.tokens.wrapping_sub(1)]
-                .item
-                .key;
-            model.prefetch_pair(Item::pair_key(before, token.key));
-            let id = model.vocabulary.find(token.key);
-            if let Some(network) = &model.network {
-                network.prefetch(id);
-            }
-            if id.is_filler() {
-                self.cursor.gap = token.gap;
-                continue;
-            }
-            let spelt = id.index().is_none() || model.reads_spelling;
-            if spelt {
-                token.spelling(text, model.accents, &mut self.spelling);
-            }
-            let item = Item {
-                key: token.key,
-                case: self.cursor.case.read(token.case, token.gap),
-                gap: token.gap,
-                recalled: self.memory.recall(token.key),
-                ..Item::default()
-            };
-            let (start, end) = (token.start as u16, token.end as u16);
-            self.push_token(
-                model,
-                spelt,
-                Slot {
-                    item,
-                    word,
-                    id,
-                    start,
-                    end,
-                    ..Slot::default()
-                },
-            );
+        match Token::whole(text, &mut self.cursor.gap) {
+            Some(token) => self.push_token(model, text, token),
+            None => self.push_tokens(model, text),
         }
         self.cursor.words += 1;
         self.decide(
@@ -264,19 +221,62 @@ impl Decoder {
         );
     }
 
+    #[inline(never)]
+    fn hear_speaker(&mut self, model: &Model, words: &Words, speaker: &str) {
+        let speaker = hash(speaker.as_bytes());
+        if ![0, speaker].contains(&self.cursor.speaker) {
+            self.end_utterance(model, words);
+        }
+        self.cursor.speaker = speaker;
+    }
+
+    /// Out of line, because the compiler prepares for this loop at a cost to every word.
+    #[inline(never)]
+    fn push_tokens(&mut self, model: &Model, text: &str) {
+        let mut tokens = Tokens::new(text);
+        while let Some(token) = tokens.next(&mut self.cursor.gap, model.accents, &mut self.spelling)
+        {
+            self.push_token(model, text, token);
+        }
+    }
+
     #[inline(always)]
-    fn push_token(&mut self, model: &Model, spelt: bool, slot: Slot) {
-        let token = self.cursor.tokens;
-        if token + 1 - self.kept.token > self.scorer.tokens.capacity() {
-            self.reserve_tokens(token + 1 - self.kept.token);
+    fn push_token(&mut self, model: &Model, text: &str, token: Token) {
+        let at = self.cursor.tokens;
+        let before = self.scorer.tokens[at.wrapping_sub(1)].item.key;
+        model.pairs.prefetch(Item::pair_key(before, token.key));
+        let id = model.vocabulary.find(token.key);
+        if id.is_filler() {
+            self.cursor.gap = token.gap;
+            return;
         }
-        self.scorer.tokens[token] = slot;
+        let item = Item {
+            key: token.key,
+            case: self.cursor.case.read(token.case, token.gap),
+            gap: token.gap,
+            recalled: self.memory.recall(token.key),
+            ..Item::default()
+        };
+        if let Some(network) = &model.network {
+            network.prefetch(id, item.view());
+        }
+        if at + 1 - self.kept.token > self.scorer.tokens.capacity() {
+            self.reserve_tokens(at + 1 - self.kept.token);
+        }
+        self.scorer.tokens[at] = Slot {
+            item,
+            word: self.cursor.words,
+            id,
+            start: token.start as u16,
+            end: token.end as u16,
+            ..Slot::default()
+        };
         self.cursor.tokens += 1;
-        if spelt {
-            self.scorer
-                .spell(model, self.position(token), &self.spelling);
+        if id.index().is_none() || model.reads_spelling {
+            token.spelling(text, model.accents, &mut self.spelling);
+            self.scorer.spell(model, self.position(at), &self.spelling);
         }
-        self.advance(model, slot.id.never_opens() & slot.item.is_plain());
+        self.advance(model, id.never_opens() & item.is_plain());
     }
 
     #[cold]

@@ -5,27 +5,28 @@
 use std::ops::Range;
 
 use super::Decoder;
-use crate::crf::{DEAD, Label, MAX_SCORE, NAT, Part, Score, probability};
+use crate::crf::{DEAD, Label, NAT, Part, Score, probability};
 use crate::model::Model;
+use crate::model::simd::Plain;
 use crate::stream::MAX_ENTITY_WORDS;
 use crate::stream::words::Words;
 
 impl Decoder {
-    /// Whether one path survives, and it ends outside any name.
+    /// Whether one path survives, and it leaves no name open.
     #[inline]
-    fn is_outside(&self) -> bool {
-        matches!(self.lattice.survivors(), [only] if only.label == self.outside)
+    fn is_clear(&self, model: &Model) -> bool {
+        matches!(self.lattice.survivors(), [only] if !model.labels.part(only.label).is_open())
     }
 
     /// Settles the next column as outside, if its token plainly is. That goes for nine in ten.
     #[inline(always)]
-    fn pass_over(&mut self) -> bool {
-        let (column, outside) = (self.lattice.columns(), self.is_outside());
+    fn pass_over(&mut self, model: &Model) -> bool {
+        let (column, clear) = (self.lattice.columns(), self.is_clear(model));
         let slot = &mut self.scorer.tokens[column];
-        let plain = outside && slot.opening < self.rules.skip;
+        let plain = clear && slot.opening < self.rules.skip;
         if plain {
-            (slot.label, slot.scored) = (self.outside, false);
-            self.lattice.repeat();
+            (slot.label, slot.scored) = (model.labels.outside, false);
+            self.lattice.skip(&model.transitions, model.labels.outside);
             self.cursor.settled = column + 1;
         }
         plain
@@ -36,18 +37,21 @@ impl Decoder {
     #[inline(always)]
     pub(super) fn advance(&mut self, model: &Model, never_opens: bool) {
         let (newest, column) = (self.cursor.tokens - 1, self.lattice.columns());
-        let due = column + model.look_ahead == newest && !self.pass_over();
-        if never_opens && !due && self.rules.skip > DEAD && self.is_outside() {
+        let due = column + model.look_ahead == newest && !self.pass_over(model);
+        if never_opens && !due && self.rules.skip > DEAD && self.is_clear(model) {
             self.scorer.pass_over(newest);
-            self.scorer.tokens[newest].opening = -MAX_SCORE;
             return;
         }
         self.scorer.peek(model, self.position(newest));
-        self.scorer.tokens[newest].opening = model.transitions.lead(self.scorer.peeks.row(newest));
         if due {
-            self.push_column(model, false);
-            self.settle_stable(model);
+            self.add_column(model);
         }
+    }
+
+    #[inline(never)]
+    fn add_column(&mut self, model: &Model) {
+        self.push_column(model, false);
+        self.settle_stable(model);
     }
 
     /// Scores the next column with the look-ahead that there is, and adds it. With `closed`, no span
@@ -172,7 +176,7 @@ impl Decoder {
     pub(super) fn force(&mut self, model: &Model, token: usize) {
         let everything = token == self.cursor.tokens;
         while self.lattice.columns() < token {
-            if !self.pass_over() {
+            if !self.pass_over(model) {
                 self.push_column(model, everything && self.lattice.columns() + 1 == token);
             }
         }
@@ -195,13 +199,13 @@ impl Decoder {
     }
 
     /// Whether the best guess at the undecided tokens plainly holds no entity.
-    #[inline]
-    pub fn has_no_guess(&self, words: &Words) -> bool {
+    #[inline(always)]
+    pub fn has_no_guess(&self, model: &Model, words: &Words) -> bool {
         let newest = self.cursor.decided;
         newest == self.cursor.tokens
             || newest + 1 == self.cursor.tokens
                 && newest == self.lattice.columns()
-                && self.is_outside()
+                && self.is_clear(model)
                 && self.scorer.tokens[newest].opening < -self.rules.eagerness
                 && self
                     .names
@@ -218,7 +222,7 @@ impl Decoder {
             }
             let best = self.lattice.peek(self.scorer.peeks.row(tokens - 1));
             let eagerness = |label| {
-                if label == self.outside {
+                if label == model.labels.outside {
                     0
                 } else {
                     self.rules.eagerness
@@ -229,7 +233,7 @@ impl Decoder {
                 .peeked_above(best.saturating_sub(self.rules.eagerness.abs()));
             let label = near
                 .max_by_key(|&label| self.lattice.peeked(label).0 + eagerness(label))
-                .unwrap_or(self.outside);
+                .unwrap_or(model.labels.outside);
             let before = self.lattice.peeked(label).1;
             self.scorer.tokens[tokens - 1].label = label;
             self.trace(before);
@@ -256,13 +260,16 @@ impl Decoder {
         let before = if from > first {
             scorer.tokens[from - 1].label
         } else {
-            self.outside
+            model.labels.outside
         };
         let scores = |token: usize| match token < columns && scorer.tokens[token].scored {
             true => scorer.scores.row(token),
             false => scorer.peeks.row(token),
         };
         let around = from..self.cursor.tokens.min(run.end + AROUND);
-        probability(&model.transitions, before, around, scores, run, allowed)
+        scorer.simd.run(Plain(
+            #[inline(always)]
+            || probability(&model.transitions, before, around, scores, run, allowed),
+        ))
     }
 }

@@ -1,9 +1,11 @@
 //! The learnt hidden layer, in bytes.
 
+use ndarray::ArrayView2;
+
 use super::network::{
-    HIDDEN_BIAS, NetworkLearner, OUTPUT, OUTPUT_BIAS, PROJECTION, Scratch, Seen, TO_CODE,
+    HIDDEN_BIAS, NetworkLearner, OUTPUT, OUTPUT_BIAS, Scratch, Seen, TO_CODE, matrix,
 };
-use super::optimiser::{Dense, mean_square};
+use super::optimiser::mean_square;
 use crate::features::Item;
 use crate::model::file::{Head, Network};
 use crate::model::network::{POSITIONS, UNITS};
@@ -16,10 +18,10 @@ pub fn quantise(value: f32, step: f32) -> u8 {
     (value / step).round() as i8 as u8
 }
 
-/// A matrix in the order that [`Multiply`](crate::model::simd::Multiply) reads, with its columns
+/// A matrix in the order that [`Kernels`](crate::model::simd::Kernels) reads, with its columns
 /// in the given order.
-fn blocks(dense: &Dense, columns: &[usize], step: f32) -> Vec<u8> {
-    let (matrix, mut bytes) = (dense.view(), Vec::new());
+fn blocks(matrix: ArrayView2<'_, f32>, columns: &[usize], step: f32) -> Vec<u8> {
+    let mut bytes = Vec::new();
     for columns in columns.chunks(16) {
         for rows in (0..matrix.nrows()).step_by(4) {
             for &column in columns {
@@ -69,10 +71,10 @@ impl NetworkLearner {
             })
         };
         let cells: Vec<usize> = (0..units).step_by(UNITS).flat_map(group).collect();
-        let projection = &self.dense[PROJECTION];
-        let projection_step = projection
-            .values
+        let projection_step = self
+            .projections
             .iter()
+            .flatten()
             .fold(1e-6f32, |most, w| most.max(w.abs()))
             / 127.0;
         let mark = |mark: usize| {
@@ -98,12 +100,16 @@ impl NetworkLearner {
                 .iter()
                 .map(|&value| quantise(value, code_step / 2.0))
                 .collect(),
-            projection: blocks(projection, &cells, projection_step),
+            projection: self
+                .projections
+                .iter()
+                .flat_map(|values| blocks(matrix(values, cells.len()), &cells, projection_step))
+                .collect(),
             projection_scale: (code_step * projection_step * 16.0 * 65536.0).round() as u16,
             marks: (0..Item::MARKS).flat_map(mark).collect(),
             heads: [0, 1].map(|head| Head {
                 hidden_bias: wide(&self.dense[HIDDEN_BIAS + head].values, 1.0 / 16.0),
-                weights: blocks(&self.dense[OUTPUT + head], &lanes, 1.0 / 64.0),
+                weights: blocks(self.dense[OUTPUT + head].view(), &lanes, 1.0 / 64.0),
                 bias: wide(&self.dense[OUTPUT_BIAS + head].values, 1.0 / 1024.0),
             }),
         }

@@ -1,12 +1,10 @@
 //! Learns the weights of attributes.
 
-use fastrand::Rng;
-
 use super::optimiser::{Sparse, mean_square};
-use super::{Columns, Passage, add};
+use super::{Columns, Dropout, Passage, add};
 use crate::features::{Item, Linear, Placed, Weights};
 use crate::table::{KeyMap, Table};
-use crate::train::config::Learning;
+
 use crate::train::lexicon::Lexicon;
 
 struct Part {
@@ -112,8 +110,7 @@ impl LinearLearner {
         &self,
         passages: &[Passage],
         lexicon: &Lexicon,
-        settings: &Learning,
-        random: &mut Rng,
+        dropout: &mut Dropout<'_>,
         scratch: &mut Scratch,
         [full, peek]: &mut Columns,
     ) {
@@ -129,7 +126,8 @@ impl LinearLearner {
                     };
                     // New text has few of the rare attributes, so the others must do without them.
                     let rarity = 20.0 / (19.0 + part.attributes[attribute as usize].1 as f32);
-                    if random.f32() >= settings.attribute_dropout * (0.2 + 1.5 * rarity).min(1.0) {
+                    let times = (0.2 + 1.5 * rarity).min(1.0);
+                    if !dropout.drops(|settings| settings.attribute_dropout * times) {
                         scratch.found.push((number, attribute, token as u32));
                     }
                 });
@@ -144,7 +142,9 @@ impl LinearLearner {
                         let cells =
                             (first + target) * self.lanes..(first + target + 1) * self.lanes;
                         add(&mut full[cells.clone()], part.weights.row(row));
-                        if offset <= 0 && (settings.peek_weight > 0.0 || target + 1 == tokens) {
+                        if offset <= 0
+                            && (dropout.settings.peek_weight > 0.0 || target + 1 == tokens)
+                        {
                             add(&mut peek[cells], part.weights.row(row));
                         }
                     }
@@ -233,7 +233,7 @@ impl LinearLearner {
             Weights {
                 placed: part.placed,
                 index: Table::from_keys(index),
-                rows,
+                rows: rows[..].into(),
             }
         };
         Linear(self.parts.iter().map(weights).collect())

@@ -1,6 +1,6 @@
 //! The CRF's loss and its gradient, by scaled forward-backward.
 
-use super::{Example, Task, zero};
+use super::{Columns, Example, Task, add, zero};
 use crate::train::config::Learning;
 
 /// Scores further behind than this count as this far, which keeps products in range.
@@ -44,6 +44,16 @@ pub struct Scratch {
     scales: Vec<f32>,
     backward: Vec<f32>,
     onward: Vec<f32>,
+    /// What the mentors' marginals take off the gradients.
+    advice: Columns,
+}
+
+/// What the mentors make of a passage.
+pub struct Advice<'a> {
+    /// Their share of the loss.
+    pub weight: f32,
+    pub potentials: &'a Potentials,
+    pub scores: [&'a [f32]; 2],
 }
 
 #[inline]
@@ -82,20 +92,44 @@ impl Scratch {
         &mut self,
         (task, potentials, settings): (&Task, &Potentials, &Learning),
         examples: &[Example],
+        advice: Option<Advice<'_>>,
         scores: [&[f32]; 2],
         mut gradients: [&mut [f32]; 2],
         transitions: &mut [f32],
     ) -> f64 {
         let (width, lanes, last) = (potentials.width, task.lanes(), examples.len() - 1);
         let gold = |token: usize| task.golds[usize::from(examples[token].gold)];
-        let (outside, miss) = (task.labels - 1, settings.recall_cost.exp());
-        zero(&mut self.states, examples.len() * width);
+        let outside = task.labels - 1;
+        let states = |scores: [&[f32]; 2], out: &mut Vec<f32>| {
+            zero(out, examples.len() * width);
+            for (token, states) in out.chunks_mut(width).enumerate() {
+                exponentiate(
+                    &scores[usize::from(token == last)][token * lanes..],
+                    task.labels,
+                    states,
+                );
+            }
+        };
+        let trust = advice.as_ref().map_or(0.0, |advice| advice.weight);
+        // The mentors have counted their share of this cost already.
+        let miss = (settings.recall_cost * (1.0 - trust)).exp();
+        if let Some(advice) = &advice {
+            states(advice.scores, &mut self.allowed);
+            keep(&mut self.allowed[last * width..], task.closed);
+            let mut marginals = std::mem::take(&mut self.advice);
+            marginals
+                .iter_mut()
+                .for_each(|cells| zero(cells, examples.len() * lanes));
+            let mut cells = marginals.each_mut().map(|cells| &mut cells[..]);
+            self.add_marginals(task, advice.potentials, -trust, &mut cells, transitions);
+            gradients
+                .iter_mut()
+                .zip(&marginals)
+                .for_each(|(gradients, cells)| add(gradients, cells));
+            self.advice = marginals;
+        }
+        states(scores, &mut self.states);
         for (token, states) in self.states.chunks_mut(width).enumerate() {
-            exponentiate(
-                &scores[usize::from(token == last)][token * lanes..],
-                task.labels,
-                states,
-            );
             if gold(token) >> outside == 0 {
                 states[outside] *= miss;
             }
@@ -106,7 +140,9 @@ impl Scratch {
             .chunks_mut(width)
             .enumerate()
             .for_each(|(token, row)| keep(row, gold(token)));
-        let of_gold = self.add_marginals(task, potentials, -1.0, &mut gradients, transitions);
+
+        let of_gold =
+            self.add_marginals(task, potentials, trust - 1.0, &mut gradients, transitions);
         self.allowed.clone_from(&self.states);
         keep(&mut self.allowed[last * width..], task.closed);
         let of_all = self.add_marginals(task, potentials, 1.0, &mut gradients, transitions);
@@ -125,8 +161,12 @@ impl Scratch {
                 .iter_mut()
                 .enumerate()
             {
-                let wanted = (gold(token) >> label & 1) as f32 / right;
-                *gradient += settings.peek_weight * belief[label] * (1.0 / total - wanted);
+                let wanted = (1.0 - trust) * (gold(token) >> label & 1) as f32 / right;
+                let advised = advice
+                    .as_ref()
+                    .map_or(0.0, |_| self.advice[0][token * lanes + label]);
+                *gradient +=
+                    settings.peek_weight * (belief[label] * (1.0 / total - wanted) + advised);
             }
         }
         of_all - of_gold
@@ -247,6 +287,7 @@ mod tests {
                 Scratch::default().differentiate(
                     context,
                     &examples,
+                    None,
                     scores,
                     [full, peek],
                     transitions,

@@ -10,7 +10,7 @@ use ndarray::linalg::general_mat_mul;
 use ndarray::{ArrayView2, ArrayViewMut2};
 
 use super::optimiser::{Dense, Sparse, mean_square};
-use super::{Columns, Passage, Task, add, zero};
+use super::{Columns, Dropout, Example, Passage, Task, add, zero};
 use crate::features::{Item, Template};
 use crate::model::network::{POSITIONS, bucket_of};
 use crate::train::config::{Config, Learning};
@@ -28,7 +28,9 @@ pub(super) const PROJECTION: usize = 2;
 pub(super) const HIDDEN_BIAS: usize = 3;
 pub(super) const OUTPUT: usize = 5;
 pub(super) const OUTPUT_BIAS: usize = 7;
-const MATRICES: usize = 9;
+/// What each view but the first adds to [`PROJECTION`], so that all learn from each other.
+const VIEW: usize = 9;
+const MATRICES: usize = VIEW + Item::VIEWS - 1;
 
 pub(super) struct Token {
     /// In the vocabulary.
@@ -39,6 +41,8 @@ pub(super) struct Token {
 
 pub struct NetworkLearner {
     pub(super) dense: [Dense; MATRICES],
+    /// By view.
+    pub(super) projections: [Vec<f32>; Item::VIEWS],
     pub(super) own: Sparse,
     pub(super) buckets: Sparse,
     /// The items' marks, then the conventions.
@@ -60,7 +64,11 @@ pub(super) struct Seen {
 
 #[derive(Default)]
 pub struct Scratch {
+    /// In order of view.
     pub(super) seen: Vec<Seen>,
+    /// Where each view begins in `seen`, and where the last ends.
+    views: [usize; Item::VIEWS + 1],
+
     marks: Vec<usize>,
     /// For each example, its rows: one of `seen`, then any of `marks`.
     rows_used: Vec<[u32; 5]>,
@@ -84,9 +92,14 @@ pub(super) fn matrix(values: &[f32], columns: usize) -> ArrayView2<'_, f32> {
 }
 
 fn multiply(left: ArrayView2<'_, f32>, right: ArrayView2<'_, f32>, out: &mut Vec<f32>) {
-    let shape = (left.nrows(), right.ncols());
-    out.resize(shape.0 * shape.1, 0.0);
-    let mut out = ArrayViewMut2::from_shape(shape, out).expect("just sized");
+    out.clear();
+    append_product(left, right, out);
+}
+
+fn append_product(left: ArrayView2<'_, f32>, right: ArrayView2<'_, f32>, out: &mut Vec<f32>) {
+    let (start, shape) = (out.len(), (left.nrows(), right.ncols()));
+    out.resize(start + shape.0 * shape.1, 0.0);
+    let mut out = ArrayViewMut2::from_shape(shape, &mut out[start..]).expect("just sized");
     general_mat_mul(1.0, &left, &right, 0.0, &mut out);
 }
 
@@ -110,8 +123,9 @@ fn window(passages: &[Passage]) -> impl Iterator<Item = (usize, usize, usize)> {
     });
     ranges.flat_map(|range| {
         range.clone().flat_map(move |token| {
-            let around = token.saturating_sub(2).max(range.start)..range.end.min(token + 2);
-            around.map(move |other| (token, other, other + 2 - token))
+            let around =
+                token.saturating_sub(POSITIONS - 2).max(range.start)..range.end.min(token + 2);
+            around.map(move |other| (token, other, other + POSITIONS - 2 - token))
         })
     })
 }
@@ -153,12 +167,14 @@ impl NetworkLearner {
             Dense::random(units, lanes, 0.5, random),
             Dense::zeros(1, lanes),
             Dense::zeros(1, lanes),
+            Dense::zeros(length, POSITIONS * units),
+            Dense::zeros(length, POSITIONS * units),
         ];
-        dense[OUTPUT_BIAS..]
+        dense[OUTPUT_BIAS..VIEW]
             .iter_mut()
             .for_each(|bias| bias.values.fill(-2.0));
         // The last label, and the lanes after it, must score zero. They get no gradient, so they stay so.
-        for output in &mut dense[OUTPUT..] {
+        for output in &mut dense[OUTPUT..VIEW] {
             output
                 .values
                 .chunks_mut(lanes)
@@ -173,6 +189,7 @@ impl NetworkLearner {
             }
         };
         Self {
+            projections: std::array::from_fn(|_| dense[PROJECTION].values.clone()),
             dense,
             own: Sparse::zeros(vocabulary.len(), length),
             buckets: Sparse::zeros(features.spelling_buckets, length),
@@ -244,13 +261,7 @@ impl NetworkLearner {
     }
 
     /// Lists the tokens and marks of a shard. Rare tokens often pass for unseen or unknown ones.
-    fn gather(
-        &self,
-        passages: &[Passage],
-        settings: &Learning,
-        random: &mut Rng,
-        scratch: &mut Scratch,
-    ) {
+    fn gather(&self, passages: &[Passage], dropout: &mut Dropout<'_>, scratch: &mut Scratch) {
         scratch.seen.clear();
         scratch.marks.clear();
         scratch.rows_used.clear();
@@ -258,17 +269,17 @@ impl NetworkLearner {
             crate::table::KeyMap::<u32>::with_capacity_and_hasher(512, Default::default());
         let mut mark_places = HashMap::new();
         let blank = Item::default().marks();
-        for passage in passages {
-            for example in &passage.examples {
-                let mut rows = [NO_ROW; 5];
-                rows[0] = *places.entry(example.id.into()).or_insert_with(|| {
+        let key = |example: &Example| u64::from(example.id) << 2 | example.item.view() as u64;
+        for view in 0..Item::VIEWS {
+            let examples = passages.iter().flat_map(|passage| &passage.examples);
+            for example in examples.filter(|example| example.item.view() == view) {
+                places.entry(key(example)).or_insert_with(|| {
                     let token = &self.tokens[example.id as usize];
-                    let rarity =
-                        |half: f32| settings.token_dropout * half / (half + token.count as f32);
-                    let profile = token.place.filter(|_| random.f32() >= rarity(4.0));
-                    let own = profile.filter(|_| {
-                        random.f32() >= 0.2 * settings.token_dropout + 2.0 * rarity(20.0)
-                    });
+                    let rarity = |half: f32| half / (half + token.count as f32);
+                    let mut drops =
+                        |times: f32| dropout.drops(|settings| settings.token_dropout * times);
+                    let profile = token.place.filter(|_| !drops(rarity(4.0)));
+                    let own = profile.filter(|_| !drops(0.2 + 2.0 * rarity(20.0)));
                     scratch.seen.push(Seen {
                         id: example.id,
                         profile,
@@ -276,6 +287,13 @@ impl NetworkLearner {
                     });
                     scratch.seen.len() as u32 - 1
                 });
+            }
+            scratch.views[view + 1] = scratch.seen.len();
+        }
+        for passage in passages {
+            for example in &passage.examples {
+                let mut rows = [NO_ROW; 5];
+                rows[0] = places[&key(example)];
                 // The usual marks stay at zero, which saves most of the work.
                 let marks = example
                     .item
@@ -302,19 +320,23 @@ impl NetworkLearner {
     pub fn forward(
         &self,
         passages: &[Passage],
-        settings: &Learning,
-        random: &mut Rng,
+        dropout: &mut Dropout<'_>,
         scratch: &mut Scratch,
         scores: &mut Columns,
     ) {
-        self.gather(passages, settings, random, scratch);
-        self.encode(scratch, Some(random));
+        self.gather(passages, dropout, scratch);
+        self.encode(scratch, dropout.random());
         let (length, units) = (self.dense[TO_CODE].columns, self.dense[HIDDEN_BIAS].columns);
-        multiply(
-            matrix(&scratch.codes, length),
-            self.dense[PROJECTION].view(),
-            &mut scratch.rows,
-        );
+
+        scratch.rows.clear();
+        for (seen, projection) in scratch.views.windows(2).zip(&self.projections) {
+            let codes = &scratch.codes[seen[0] * length..seen[1] * length];
+            append_product(
+                matrix(codes, length),
+                matrix(projection, POSITIONS * units),
+                &mut scratch.rows,
+            );
+        }
         scratch
             .marks
             .iter()
@@ -324,6 +346,7 @@ impl NetworkLearner {
             .active
             .iter_mut()
             .for_each(|active| zero(active, scratch.rows_used.len() * units));
+
         for (token, other, position) in window(passages) {
             let sums = &mut scratch.active[usize::from(position < POSITIONS - 1)][token * units..]
                 [..units];
@@ -341,11 +364,14 @@ impl NetworkLearner {
         add(full, peek);
         for (head, (active, scores)) in scratch.active.iter_mut().zip(scores).enumerate() {
             for active in active.chunks_mut(units) {
-                let cells = active
+                for (unit, bias) in active
                     .iter_mut()
-                    .zip(&self.dense[HIDDEN_BIAS + head].values);
-                for ((unit, bias), keep) in cells.zip(&self.noise[self.mask(random)..]) {
-                    *unit = (*unit + bias).clamp(0.0, MAX_ACTIVATION) * keep;
+                    .zip(&self.dense[HIDDEN_BIAS + head].values)
+                {
+                    *unit = (*unit + bias).clamp(0.0, MAX_ACTIVATION);
+                }
+                if let Some(random) = dropout.random() {
+                    scale(active, &self.noise[self.mask(random)..]);
                 }
             }
             multiply(
@@ -405,20 +431,25 @@ impl NetworkLearner {
             }
         }
 
-        let d_rows = matrix(
-            &scratch.d_rows[..scratch.seen.len() * POSITIONS * units],
-            POSITIONS * units,
-        );
-        multiply(
-            matrix(&scratch.codes, length).t(),
-            d_rows,
-            &mut d_dense[PROJECTION],
-        );
-        multiply(
-            d_rows,
-            self.dense[PROJECTION].view().t(),
-            &mut scratch.d_codes,
-        );
+        let cells = POSITIONS * units;
+        scratch.d_codes.clear();
+        for (view, seen) in scratch.views.windows(2).enumerate() {
+            let codes = matrix(&scratch.codes[seen[0] * length..seen[1] * length], length);
+            let d_rows = matrix(&scratch.d_rows[seen[0] * cells..seen[1] * cells], cells);
+            let (shared, own) = d_dense.split_at_mut(VIEW);
+            match view.checked_sub(1) {
+                None => multiply(codes.t(), d_rows, &mut shared[PROJECTION]),
+                Some(at) => {
+                    multiply(codes.t(), d_rows, &mut own[at]);
+                    add(&mut shared[PROJECTION], &own[at]);
+                }
+            }
+            append_product(
+                d_rows,
+                matrix(&self.projections[view], cells).t(),
+                &mut scratch.d_codes,
+            );
+        }
         for (d_code, &mask) in scratch.d_codes.chunks_mut(length).zip(&scratch.masks) {
             scale(d_code, &self.noise[mask..]);
         }
@@ -444,21 +475,41 @@ impl NetworkLearner {
         );
     }
 
-    pub fn apply(&mut self, shards: &[&Scratch], dense_rate: f32, sparse_rate: f32, step: i32) {
+    pub fn apply(&mut self, shards: &[&Scratch], settings: &Learning, remaining: f32, step: i32) {
         /// A gradient too small to be worth a step for each of a token's buckets.
         const SETTLED: f32 = 1e-8;
+
+        let [dense_rate, sparse_rate, spelling_rate] = [
+            settings.dense_rate,
+            settings.sparse_rate,
+            settings.spelling_rate,
+        ]
+        .map(|rate| rate * remaining);
         for (at, dense) in self.dense.iter_mut().enumerate() {
             let limit = if (OUTPUT..OUTPUT_BIAS).contains(&at) {
                 MAX_OUTPUT_WEIGHT
             } else {
                 MAX_ACTIVATION
             };
+            // Weight decay, and more of it on what the views do not share.
+            let decay = match at {
+                ..OUTPUT => 0.1,
+                VIEW.. => 1.0,
+                _ => 0.0,
+            };
+            dense.shrink(dense_rate * decay);
             dense.step(
                 shards.iter().map(|shard| &shard.d_dense[at][..]),
                 dense_rate,
                 step,
                 limit,
             );
+        }
+        for (view, projection) in self.projections.iter_mut().enumerate() {
+            projection.clone_from(&self.dense[PROJECTION].values);
+            if view > 0 {
+                add(projection, &self.dense[VIEW + view - 1].values);
+            }
         }
         let (length, row_length) = (self.dense[TO_CODE].columns, self.dense[PROJECTION].columns);
         for shard in shards {
@@ -470,7 +521,7 @@ impl NetworkLearner {
                     });
                     for &bucket in &self.tokens[seen.id as usize].buckets {
                         self.buckets
-                            .step(bucket as usize, gradient, square, sparse_rate / 3.0);
+                            .step(bucket as usize, gradient, square, spelling_rate);
                     }
                 }
             }

@@ -38,6 +38,13 @@ impl Dense {
         super::network::matrix(&self.values, self.columns)
     }
 
+    /// Weight decay.
+    pub fn shrink(&mut self, share: f32) {
+        self.values
+            .iter_mut()
+            .for_each(|value| *value *= 1.0 - share);
+    }
+
     /// Takes step number `step`, keeping every cell within `limit` of zero.
     pub fn step<'a>(
         &mut self,
