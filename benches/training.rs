@@ -79,11 +79,13 @@ fn main() {
     peers::write_sequences(
         &sequences,
         training.iter().map(|d| (&d.words[..], peers::tags(d))),
+        peers::features,
     );
     let (their_seconds, _) = peers::crfsuite("train", &model, &sequences);
     peers::write_sequences(
         &sequences,
         dev.iter().map(|document| (&document.words[..], Vec::new())),
+        peers::features,
     );
     let (mut found, mut score) = (
         peers::crfsuite("tag", &model, &sequences).1.into_iter(),

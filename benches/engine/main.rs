@@ -1,6 +1,7 @@
 //! The engine on one core, from raw strings to complete events, beside crfs and CRFsuite.
 //! docs/speed.md says how to run it.
 
+mod paper;
 #[path = "../peers/mod.rs"]
 mod peers;
 
@@ -16,12 +17,15 @@ const WORDS: usize = 1_000_000;
 /// The peers decode passages whole, and are fastest on short ones.
 const PASSAGE: usize = 100;
 
+fn read(path: &std::path::Path) -> String {
+    std::io::read_to_string(livener::formats::input::open(path, None).unwrap()).unwrap()
+}
+
 /// An equal share of words from each text.
 fn written_words() -> Vec<String> {
     let files = peers::files("LIVENER_BENCH_TEXT");
     let share = |path: &std::path::PathBuf| {
-        let text =
-            std::io::read_to_string(livener::formats::input::open(path, None).unwrap()).unwrap();
+        let text = read(path);
         let words = text
             .split_whitespace()
             .filter(|word| word.len() <= livener::MAX_WORD_CHARS);
@@ -173,17 +177,22 @@ fn engine(criterion: &mut Criterion, written: &[String], spoken: &[String]) {
     });
 }
 
-fn peers(criterion: &mut Criterion, spoken: &[String]) {
+fn peers(
+    criterion: &mut Criterion,
+    name: &str,
+    spoken: &[String],
+    features: impl Fn(&[String], usize) -> Vec<String>,
+) {
     let attributes = |words: &[String]| {
         let item = |at| {
-            peers::features(words, at)
+            features(words, at)
                 .into_iter()
                 .map(|name| crfs::Attribute::new(name, 1.0))
                 .collect()
         };
         (0..words.len()).map(item).collect::<Vec<Vec<_>>>()
     };
-    let mut group = criterion.benchmark_group("peers");
+    let mut group = criterion.benchmark_group(name);
     group
         .sampling_mode(SamplingMode::Flat)
         .throughput(Throughput::Elements(WORDS as u64));
@@ -208,12 +217,13 @@ fn peers(criterion: &mut Criterion, spoken: &[String]) {
                 peers::write_sequences(
                     &sequences,
                     spoken.chunks(PASSAGE).map(|words| (words, Vec::new())),
+                    &features,
                 );
                 let (seconds, tags) = peers::crfsuite("tag", &model, &sequences);
                 let found = tags.iter().filter(|tag| tag.starts_with('B')).count();
                 assert!(tags.len() == WORDS && found > WORDS / 1000);
                 println!(
-                    "\npeers/CRFsuite: {:.0} words a second",
+                    "\n{name}/CRFsuite: {:.0} words a second",
                     WORDS as f64 / seconds
                 );
             }
@@ -251,5 +261,18 @@ fn main() {
     };
     let spoken: Vec<String> = written.iter().map(say).collect();
     engine(&mut criterion, &written, &spoken);
-    peers(&mut criterion, &spoken);
+    let treebank = read(&peers::files("LIVENER_BENCH_TREEBANK")[0]);
+    let paper = paper::Paper::new(&treebank, &peers::corpus("LIVENER_BENCH_TRAIN"));
+    peers(
+        &mut criterion,
+        "the paper's features",
+        &spoken,
+        |words, at| paper.features(words, at),
+    );
+    peers(
+        &mut criterion,
+        "its word features alone",
+        &spoken,
+        peers::features,
+    );
 }

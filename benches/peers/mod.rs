@@ -35,15 +35,16 @@ pub fn tags(document: &Document) -> Vec<String> {
     tags
 }
 
+/// The word `offset` from the one `at`, or nothing.
+pub fn word_at(words: &[String], at: usize, offset: isize) -> &str {
+    let word = at.checked_add_signed(offset).and_then(|at| words.get(at));
+    word.map_or("", String::as_str)
+}
+
 /// The paper's features that need only the words: token, 3- and 4-grams, suffixes and orthography,
-/// at offsets -1 and 0, and token bigrams over -2 to 2. Lemmas, parts of speech and dictionaries
-/// would only make a peer slower.
-pub fn features(words: &[impl AsRef<str>], at: usize) -> Vec<String> {
-    let word = |offset: isize| {
-        at.checked_add_signed(offset)
-            .and_then(|at| words.get(at))
-            .map_or("", |w| w.as_ref())
-    };
+/// at offsets -1 and 0, and token bigrams over -2 to 2.
+pub fn features(words: &[String], at: usize) -> Vec<String> {
+    let word = |offset: isize| word_at(words, at, offset);
     let mut features: Vec<_> = (-2..2)
         .map(|k| format!("b{k}={}|{}", word(k), word(k + 1)))
         .collect();
@@ -77,9 +78,10 @@ pub fn features(words: &[impl AsRef<str>], at: usize) -> Vec<String> {
 }
 
 /// Writes sequences for `crfsuite.py`: a word's tag and features on each line.
-pub fn write_sequences<'a, W: AsRef<str> + 'a>(
+pub fn write_sequences<'a>(
     path: &Path,
-    sequences: impl Iterator<Item = (&'a [W], Vec<String>)>,
+    sequences: impl Iterator<Item = (&'a [String], Vec<String>)>,
+    features: impl Fn(&[String], usize) -> Vec<String>,
 ) {
     let mut text = String::new();
     for (words, tags) in sequences {
