@@ -102,14 +102,26 @@ impl Linear {
 }
 
 impl Weights {
+    /// A row, if each has `length` vectors.
+    #[inline(always)]
+    pub fn row(&self, row: u32, length: usize) -> &[[u8; LANES]] {
+        &self.rows.as_chunks().0[row as usize * length..][..length]
+    }
+
+    /// One vector of a row, as scores.
+    #[inline(always)]
+    pub fn scores(weights: [u8; LANES]) -> Lanes {
+        weights.map(|weight| 2 * i16::from(weight as i8))
+    }
+
     /// Adds a row to `shares`, which are as long as one.
     #[inline(always)]
-    pub fn add(&self, row: u32, shares: &mut [Lanes]) {
-        let row = &self.rows.as_chunks::<LANES>().0[row as usize * shares.len()..][..shares.len()];
+    fn add(&self, row: u32, shares: &mut [Lanes]) {
+        let row = self.row(row, shares.len());
         for (share, row) in shares.iter_mut().zip(row) {
-            let (sum, row) = (*share, *row);
+            let (sum, row) = (*share, Self::scores(*row));
             for lane in 0..LANES {
-                let sum = sum[lane] + 2 * i16::from(row[lane] as i8);
+                let sum = sum[lane] + row[lane];
                 share[lane] = sum.clamp(-MAX_SCORE, MAX_SCORE);
             }
         }

@@ -6,9 +6,7 @@ mod memory;
 mod template;
 
 pub use case_evidence::CaseEvidence;
-#[cfg(feature = "full")]
-pub use linear::Weights;
-pub use linear::{Linear, Placed};
+pub use linear::{Linear, Placed, Weights};
 pub use memory::{Memory, Undo};
 pub use template::Template;
 

@@ -2,12 +2,13 @@
 
 use super::words::Words;
 use crate::crf::{Label, Lanes, MAX_SCORE, Score};
-use crate::features::Item;
+use crate::features::{Item, Weights};
 use crate::model::network::{Input, Network, POSITIONS};
 use crate::model::simd::{Job, Kernels, Simd};
 use crate::model::{Model, Shape, TokenId};
 use crate::morphology::Column;
 use crate::ring::Ring;
+use crate::table::prefetch;
 
 /// A token of the stream.
 #[derive(Clone, Copy, Debug, Default)]
@@ -15,6 +16,8 @@ pub struct Slot {
     pub item: Item,
     pub word: usize,
     pub id: TokenId,
+    /// The row of its bigram, if the model `is_usual`.
+    pub bigram: u32,
     /// Byte offsets in the word.
     pub start: u16,
     pub end: u16,
@@ -47,6 +50,7 @@ pub struct Scorer {
     pub scores: Ring<Lanes>,
     /// Scores without it.
     pub peeks: Ring<Lanes>,
+    /// What its attributes give to the window. The usual model's bigram rows are read in place.
     shares: Ring<Lanes>,
     /// Those of unknown tokens.
     codes: Ring<u8>,
@@ -69,7 +73,11 @@ impl Scorer {
             tokens: Ring::new(1),
             scores: Ring::new(model.shape.vectors),
             peeks: Ring::new(model.shape.vectors),
-            shares: Ring::new(model.shape.shares()),
+            shares: Ring::new(if model.is_usual {
+                0
+            } else {
+                model.shape.shares()
+            }),
             codes: Ring::new(model.network.as_ref().map_or(0, Network::code_length)),
             columns: Ring::new(model.morphology.is_some().into()),
 
@@ -97,7 +105,10 @@ impl Scorer {
         }
         if model.reads_spelling {
             self.annotate(model, at, spelling);
-            self.prepare::<false>(model, at, spelling);
+            match model.is_usual {
+                true => self.prepare::<true>(model, at, spelling),
+                false => self.prepare::<false>(model, at, spelling),
+            }
         }
     }
 
@@ -124,11 +135,13 @@ impl Scorer {
         slot.prepared = true;
         let pair = model.pairs.get(Item::pair_key(before.key, slot.item.key));
         slot.item.pair = pair as u8;
-        let shares = self.shares.row_of_mut(shape.shares(), at.token);
         if USUAL {
-            shares.fill(Lanes::default());
-            model.linear.0[0].add(pair >> 8, shares);
+            slot.bigram = pair >> 8;
+            // It arrives while the hidden layer is worked out.
+            let row = model.linear.0[0].row(slot.bigram, shape.shares());
+            row.iter().step_by(2).for_each(prefetch);
         } else {
+            let shares = self.shares.row_mut(at.token);
             let seen = (&before, &slot.item, spelling);
             model
                 .linear
@@ -250,8 +263,15 @@ impl<const USUAL: bool, const AHEAD: bool> Job for Scoring<'_, USUAL, AHEAD> {
             let mut sums = *scores;
             for offset in from..to + 1 {
                 if let Some(token) = token_at(offset) {
-                    let shares = scorer.shares.row_of(shape.shares(), token);
-                    let share = shares[(offset - from) as usize * shape.vectors + vector];
+                    let place = (offset - from) as usize * shape.vectors + vector;
+                    let share = if USUAL {
+                        Weights::scores(
+                            model.linear.0[0].row(scorer.tokens[token].bigram, shape.shares())
+                                [place],
+                        )
+                    } else {
+                        scorer.shares.row(token)[place]
+                    };
                     sums = std::array::from_fn(|lane| sums[lane] + share[lane]);
                 }
             }

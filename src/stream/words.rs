@@ -2,13 +2,15 @@
 
 use std::time::Instant;
 
+use compact_str::CompactString;
+
 use super::Word;
 use crate::ring::Ring;
 
 #[derive(Clone, Debug, Default)]
 pub struct Held {
-    text: String,
-    speaker: String,
+    text: CompactString,
+    speaker: CompactString,
     pub start_ms: Option<u64>,
     pub end_ms: Option<u64>,
     pub committed_at: Option<Instant>,
@@ -44,15 +46,8 @@ impl Held {
 
     #[inline(always)]
     pub fn set(&mut self, word: &Word<'_>) {
-        /// Enough for nearly any word, so that a slot allocates once.
-        const ROOM: usize = 24;
-        self.text.clear();
-        self.text.reserve(ROOM);
-        self.text.push_str(word.text);
-        self.speaker.clear();
-        if !word.speaker.is_empty() {
-            self.speaker.push_str(word.speaker);
-        }
+        self.text = CompactString::new(word.text);
+        self.speaker = CompactString::new(word.speaker);
         (self.start_ms, self.end_ms) = (word.start_ms, word.end_ms);
     }
 }

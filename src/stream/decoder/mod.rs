@@ -11,6 +11,8 @@ mod settle;
 
 pub use names::Names;
 
+use smallvec::SmallVec;
+
 use super::scorer::{Position, Scorer, Slot};
 use super::words::Words;
 use super::{Settings, Source};
@@ -71,7 +73,7 @@ pub struct Cursor {
 pub struct Checkpoint {
     pub cursor: Cursor,
     columns: usize,
-    survivors: Vec<Survivor>,
+    survivors: SmallVec<[Survivor; 6]>,
 }
 
 /// The earliest of each thing that may still be asked for.
