@@ -81,15 +81,30 @@ pub fn fingerprint(key: u64) -> u32 {
 /// Starts to fetch the cache line at `value`.
 #[inline(always)]
 pub fn prefetch<T>(value: &T) {
+    prefetch_address(std::ptr::from_ref(value).cast());
+}
+
+#[inline(always)]
+fn prefetch_address(address: *const u8) {
     // SAFETY: every x86-64 CPU has SSE, and a prefetch changes nothing. The engine waits on memory
     // more than on anything else, and this lets a word's several misses overlap.
     #[cfg(target_arch = "x86_64")]
     unsafe {
         use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
-        _mm_prefetch::<_MM_HINT_T0>(std::ptr::from_ref(value).cast());
+        _mm_prefetch::<_MM_HINT_T0>(address.cast());
     }
     #[cfg(not(target_arch = "x86_64"))]
-    let _ = value;
+    let _ = address;
+}
+
+/// Starts to fetch every cache line of `value`.
+#[cfg(feature = "full")]
+#[inline(always)]
+pub fn prefetch_whole<T: ?Sized>(value: &T) {
+    let (first, bytes) = (std::ptr::from_ref(value).cast::<u8>(), size_of_val(value));
+    for offset in (0..bytes).step_by(64).chain(bytes.checked_sub(1)) {
+        prefetch_address(first.wrapping_add(offset));
+    }
 }
 
 const SLOTS: usize = 8;

@@ -67,13 +67,12 @@ impl Worker {
         now: Instant,
         output: &mut Vec<u8>,
     ) -> Result<bool, Status> {
-        let tail_words = self
-            .session
-            .stream()
-            .map_or(0, |stream| stream.tail().len());
+        let stream = self.session.stream();
+        let tail_words = stream.map_or(0, |stream| stream.tail().len());
         if message.len() > INLINE_BYTES || tail_words > INLINE_TAIL_WORDS || self.has_old_names() {
             return Ok(false);
         }
+        stream.inspect(|stream| stream.warm());
         let apply_if_short = |update: &Update<'_>| {
             let words = update.commit.map_or(0, <[_]>::len) + update.tail.map_or(0, <[_]>::len);
             (words <= tail_words + INLINE_NEW_WORDS)

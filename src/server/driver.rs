@@ -17,6 +17,7 @@ use super::call::{Call, Worker};
 use super::shared::Shared;
 use super::stall::Responses;
 use super::turn::Turn;
+use crate::table::prefetch_whole;
 
 /// gRPC output leaves in pieces of this size, so that what a client has not read stays here, where
 /// it is accounted for.
@@ -218,6 +219,12 @@ impl Stream for Driver {
 
     fn poll_next(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<Self::Item>> {
         let this = &mut *self;
+        if let Phase::Reading(worker) = &this.phase
+            && this.turn.is_idle()
+        {
+            // It has gone cold since the last message, and arrives while the next is read.
+            prefetch_whole(&**worker);
+        }
         loop {
             if let Some(output) = this.take_output() {
                 return Poll::Ready(Some(Ok(output)));

@@ -24,10 +24,14 @@ pub struct Session {
     phase: Phase,
 }
 
+#[expect(
+    clippy::large_enum_variant,
+    reason = "a box is one more cache miss a message"
+)]
 enum Phase {
     /// The config may still arrive.
     Waiting(Arc<Catalog>),
-    Open(Box<Open>),
+    Open(Open),
 }
 
 struct Open {
@@ -153,7 +157,7 @@ impl Session {
 
     fn open(&mut self, config: Option<StreamConfig>) -> Result<&mut Open, Status> {
         if let Phase::Waiting(catalog) = &self.phase {
-            self.phase = Phase::Open(Box::new(Open::new(catalog, config.unwrap_or_default())?));
+            self.phase = Phase::Open(Open::new(catalog, config.unwrap_or_default())?);
         } else if config.is_some() {
             return Err(Status::invalid_argument(
                 "config: allowed in the first request only",

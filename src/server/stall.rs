@@ -16,6 +16,7 @@ use tonic::Status;
 use super::admission::Refusal;
 use super::driver::Driver;
 use super::shared::Shared;
+use crate::table::prefetch_whole;
 
 /// Sweeps in one stall timeout. A call is ended at most one sweep late.
 const SWEEPS: u32 = 4;
@@ -57,6 +58,7 @@ impl Stream for Responses {
     type Item = Result<Bytes, Status>;
 
     fn poll_next(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<Self::Item>> {
+        prefetch_whole(&*self.slot);
         let mut slot = lock(&self.slot);
         let next = match &mut slot.driver {
             Ok(driver) => driver.poll_next_unpin(cx),

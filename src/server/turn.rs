@@ -78,6 +78,10 @@ impl Turn {
         (self.began, self.has_backlog) = (None, false);
     }
 
+    pub fn is_idle(&self) -> bool {
+        self.began.is_none() && !self.has_backlog
+    }
+
     pub fn has_backlog(&self) -> bool {
         self.has_backlog
     }

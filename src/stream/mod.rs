@@ -9,6 +9,8 @@ mod scorer;
 mod tests;
 mod timer;
 mod types;
+#[cfg(feature = "full")]
+mod warm;
 mod words;
 
 use std::sync::Arc;

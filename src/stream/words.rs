@@ -46,9 +46,20 @@ impl Held {
 
     #[inline(always)]
     pub fn set(&mut self, word: &Word<'_>) {
-        self.text = CompactString::new(word.text);
-        self.speaker = CompactString::new(word.speaker);
+        assign(&mut self.text, word.text);
+        assign(&mut self.speaker, word.speaker);
         (self.start_ms, self.end_ms) = (word.start_ms, word.end_ms);
+    }
+}
+
+/// Keeps the buffer of a field that has once been too long to be inline.
+#[inline(always)]
+fn assign(field: &mut CompactString, text: &str) {
+    if field.is_heap_allocated() {
+        field.clear();
+        field.push_str(text);
+    } else {
+        *field = CompactString::new(text);
     }
 }
 

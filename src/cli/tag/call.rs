@@ -26,7 +26,7 @@ pub enum Tagger {
 impl Tagger {
     pub fn call(&self) -> Call {
         match self {
-            Self::Local(catalog) => Call::Local(Session::new(catalog.clone())),
+            Self::Local(catalog) => Call::Local(Box::new(Session::new(catalog.clone()))),
             Self::Remote(runtime, client) => {
                 // Never holds more than one batch, since its responses are awaited before the next.
                 let (sender, receiver) = mpsc::unbounded_channel();
@@ -42,7 +42,7 @@ impl Tagger {
 }
 
 pub enum Call {
-    Local(Session),
+    Local(Box<Session>),
     Remote(Remote),
 }
 

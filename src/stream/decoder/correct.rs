@@ -248,10 +248,7 @@ impl Decoder {
                 break;
             }
         }
-        let overdue = pressure.due == self.cursor.words
-            || first.word + MAX_ENTITY_WORDS <= pressure.due
-            || longest.is_some_and(|(end, _)| tokens[end - 1].word < pressure.due);
-        if could_grow && !overdue {
+        if could_grow && !self.is_overdue(start, longest.map(|(end, _)| end), pressure) {
             return Proposal::Wait;
         }
         let Some((end, kind)) = longest else {
@@ -268,6 +265,20 @@ impl Decoder {
             Source::DictionaryMatch,
             0.5 + belief / 2.0,
         ))
+    }
+
+    /// Whether a match can wait for no more tokens. `waiting` is the first token that it holds up, and
+    /// `end` is that of the best match so far.
+    pub(super) fn is_overdue(
+        &self,
+        waiting: usize,
+        end: Option<usize>,
+        pressure: Pressure,
+    ) -> bool {
+        let word = |token: usize| self.scorer.tokens[token].word;
+        pressure.due == self.cursor.words
+            || word(waiting) + MAX_ENTITY_WORDS <= pressure.due
+            || end.is_some_and(|end| word(end - 1) < pressure.due)
     }
 
     fn accept(&mut self, model: &Model, span: Span, pressure: Pressure) {

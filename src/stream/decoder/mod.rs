@@ -163,13 +163,16 @@ impl Decoder {
     }
 
     #[inline]
+    pub fn survivors(&self) -> &[Survivor] {
+        self.lattice.survivors()
+    }
+
+    #[inline]
     pub fn save(&self, checkpoint: &mut Checkpoint) {
         checkpoint.cursor = self.cursor;
         checkpoint.columns = self.lattice.columns();
         checkpoint.survivors.clear();
-        checkpoint
-            .survivors
-            .extend_from_slice(self.lattice.survivors());
+        checkpoint.survivors.extend_from_slice(self.survivors());
     }
 
     pub fn restore(&mut self, model: &Model, checkpoint: &Checkpoint) {

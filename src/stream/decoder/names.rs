@@ -192,9 +192,7 @@ impl Decoder {
         let (tokens, labels) = (&self.scorer.tokens, model.labels);
         let is_due = |token: usize| tokens[token].word < pressure.due;
         let overdue = || {
-            pressure.due == self.cursor.words
-                || tokens[self.cursor.decided].word + MAX_ENTITY_WORDS <= pressure.due
-                || best.is_some_and(|best| is_due(best.end - 1))
+            self.is_overdue(self.cursor.decided, best.map(|best| best.end), pressure)
                 || (start..self.cursor.settled)
                     .any(|token| is_due(token) && labels.part(tokens[token].label).ends_span())
         };
