@@ -63,3 +63,26 @@ impl Bulk {
             .map_err(|_| Status::internal("the request could not be processed"))
     }
 }
+
+#[cfg(all(test, target_os = "linux"))]
+mod tests {
+    use std::num::NonZeroUsize;
+
+    use thread_priority::{
+        NormalThreadSchedulePolicy, ThreadSchedulePolicy, thread_schedule_policy,
+    };
+
+    use super::Bulk;
+    use crate::server::threads::Threads;
+
+    #[tokio::test]
+    async fn only_a_flood_waits_for_an_idle_core() {
+        let (threads, _guard) = Threads::start(NonZeroUsize::MIN).unwrap();
+        let bulk = Bulk::new(1, threads.spare);
+        let idle = ThreadSchedulePolicy::Normal(NormalThreadSchedulePolicy::Idle);
+        for floods in [true, false] {
+            let policy = bulk.clone().run(5000, floods, thread_schedule_policy).await;
+            assert_eq!(policy.unwrap() == Ok(idle), floods);
+        }
+    }
+}

@@ -91,6 +91,26 @@ async fn a_long_commit_does_not_hold_up_its_thread() {
 }
 
 #[tokio::test]
+async fn a_flood_beside_live_speech_loses_nothing() {
+    let server = start_with(|config| config.threads = 1.try_into().unwrap()).await;
+    let client = connect(&server.url());
+    let mut flood = Call::open(&client).await.unwrap();
+    let mut live = Call::open(&client).await.unwrap();
+    let long = utterance(&format!("{SENTENCE} ").repeat(100));
+    for _ in 0..10 {
+        // After a pause a request counts as live speech, and the second long one as a flood.
+        tokio::time::sleep(std::time::Duration::from_millis(15)).await;
+        let heard = live.ask(utterance(SENTENCE)).await.unwrap();
+        assert_eq!(heard.entities.len(), 3);
+        flood.send(long.clone());
+        flood.send(long.clone());
+        for _ in 0..2 {
+            assert_eq!(flood.next().await.unwrap().unwrap().entities.len(), 300);
+        }
+    }
+}
+
+#[tokio::test]
 async fn a_flooding_writer_is_told_of_a_drain() {
     for words in [1, 5000] {
         let server = start().await;
