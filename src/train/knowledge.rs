@@ -59,16 +59,40 @@ pub fn for_rows(
     Ok(())
 }
 
-/// Calls `each` on the form, lemma and part of speech in each row of a lexicon.
+/// Calls `each` on the form, lemma and part of speech in each row of a lexicon. A header can put
+/// them in another order.
 pub fn for_lexicon_rows(
     path: &Path,
     encoding: Option<&'static Encoding>,
     mut each: impl FnMut([&str; 3]) -> anyhow::Result<()>,
 ) -> anyhow::Result<()> {
+    const HEADINGS: [&[&str]; 3] = [
+        &["form", "word"],
+        &["lemma"],
+        &["part of speech", "pos", "upos", "tag"],
+    ];
+    let mut order = None;
     for_rows(path, encoding, |line| {
-        match line.split('\t').map(str::trim).collect::<Vec<_>>()[..] {
-            [""] => Ok(()),
-            [form, lemma, tag, ..] => each([form, lemma, tag]),
+        let cells: Vec<_> = line.split('\t').map(str::trim).collect();
+        if cells == [""] {
+            return Ok(());
+        }
+        let place = |names: &[&str]| {
+            cells
+                .iter()
+                .position(|cell| names.contains(&&*cell.to_lowercase()))
+        };
+        if order.is_none()
+            && let [Some(form), Some(lemma), Some(tag)] = HEADINGS.map(place)
+        {
+            order = Some([form, lemma, tag]);
+            return Ok(());
+        }
+        match order
+            .get_or_insert([0, 1, 2])
+            .map(|place| cells.get(place).copied())
+        {
+            [Some(form), Some(lemma), Some(tag)] => each([form, lemma, tag]),
             _ => bail!("expected form, lemma and part of speech, between tabs"),
         }
     })
@@ -411,4 +435,25 @@ impl Knowledge {
 
 fn pair_of(first: u32, second: u32) -> u64 {
     u64::from(first) << 32 | u64::from(second)
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_header_orders_the_columns_of_a_lexicon() {
+        for text in [
+            "trova\ttrovare\tVERB\n",
+            "\nLemma\tCount\tPOS\tForm\ntrovare\t7\tVERB\ttrova\n",
+        ] {
+            let file = tempfile::NamedTempFile::new().unwrap();
+            std::fs::write(&file, text).unwrap();
+            let mut rows = Vec::new();
+            let read = super::for_lexicon_rows(file.path(), None, |row| {
+                rows.push(row.join(" "));
+                Ok(())
+            });
+            read.unwrap();
+            assert_eq!(rows, ["trova trovare VERB"]);
+        }
+    }
 }
