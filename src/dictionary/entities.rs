@@ -49,6 +49,12 @@ impl EntityDictionary {
         Self(Table::from_keys(values))
     }
 
+    /// Starts to fetch what [`EntityDictionary::find`] will read.
+    #[inline]
+    pub fn prefetch(&self, phrase: Phrase) {
+        self.0.prefetch(phrase.0);
+    }
+
     #[inline]
     pub fn find(&self, phrase: Phrase) -> Found {
         Self::decode(self.0.get(phrase.0))

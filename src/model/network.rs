@@ -170,8 +170,11 @@ impl Network {
             return;
         };
         match self.ready_rows(token, view, self.groups) {
-            // The first group, which is usually all.
-            Some(rows) => rows[0].as_flattened().iter().for_each(prefetch),
+            // The first group, which is usually all. The last positions are read first.
+            Some(rows) => [2, 3, 1, 0]
+                .iter()
+                .flat_map(|&at| &rows[0][at])
+                .for_each(prefetch),
             None => prefetch(&self.code(token)[self.code_length / 2]),
         }
     }

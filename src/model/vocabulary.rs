@@ -94,6 +94,12 @@ impl Vocabulary {
         self.capitals.len()
     }
 
+    /// Starts to fetch what [`Vocabulary::find`] will read.
+    #[inline]
+    pub fn prefetch(&self, key: u64) {
+        self.ids.prefetch(key);
+    }
+
     #[inline]
     pub fn find(&self, key: u64) -> TokenId {
         TokenId(self.ids.get(key))

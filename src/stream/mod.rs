@@ -218,10 +218,12 @@ impl Stream {
 
     #[inline(always)]
     fn commit(&mut self, word: &Word<'_>, now: Instant) {
+        let whole = self.decoder.glance(&self.model, word.text);
         self.place(self.committed, word);
         self.words[self.committed].committed_at = Some(now);
         if self.decoder.cursor.words == self.committed {
-            self.decoder.push_word(&self.model, &self.words, word.text);
+            self.decoder
+                .push_word(&self.model, &self.words, word.text, whole);
             self.counters.decoded_words += 1;
         }
         self.committed += 1;
@@ -271,7 +273,9 @@ impl Stream {
     #[inline(never)]
     fn decode_held(&mut self) {
         let text = self.words[self.decoder.cursor.words].text();
-        self.decoder.push_word(&self.model, &self.words, text);
+        let whole = self.decoder.glance(&self.model, text);
+        self.decoder
+            .push_word(&self.model, &self.words, text, whole);
         self.counters.decoded_words += 1;
     }
 

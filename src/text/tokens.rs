@@ -58,15 +58,24 @@ pub struct Token {
 impl Token {
     /// The one token of a word that is nothing but a few ASCII letters, as most are.
     #[inline(always)]
-    pub fn whole(word: &str, gap: &mut Gap) -> Option<Self> {
+    pub fn whole(word: &str) -> Option<Self> {
         let (key, case) = plain(word.as_bytes())?;
         Some(Self {
             key,
             start: 0,
             end: word.len() as u32,
             case,
-            gap: std::mem::take(gap),
+            gap: Gap::Space,
         })
+    }
+
+    /// Takes the marks seen since the last token.
+    #[inline(always)]
+    pub fn after(self, gap: &mut Gap) -> Self {
+        Self {
+            gap: std::mem::take(gap),
+            ..self
+        }
     }
 
     /// The token as written in `word`.
@@ -151,10 +160,10 @@ impl<'a> Tokens<'a> {
             return None;
         }
         if self.at == 0
-            && let Some(token) = Token::whole(self.word, gap)
+            && let Some(token) = Token::whole(self.word)
         {
             self.at = self.word.len();
-            return Some(token);
+            return Some(token.after(gap));
         }
         self.next_in_general(gap, accents, scratch)
     }

@@ -190,6 +190,8 @@ impl Decoder {
     fn model_span(&self, model: &Model, mut run: Range<usize>) -> Proposal {
         let last = self.scorer.tokens[run.end - 1].label;
         let (kind, open) = (Labels::kind(last), model.labels.part(last).is_open());
+        let phrase = Phrase::of(run.clone().map(|token| self.scorer.tokens[token].item.key));
+        model.entities.prefetch(phrase);
         let confidence = self.confidence(model, run.clone(), kind, open);
         let reach = self.scorer.tokens[run.end - 1].word + 1;
         // A guess at a name that is still being said reads better without its last "of".
@@ -199,13 +201,13 @@ impl Decoder {
                 return Proposal::Nothing;
             }
         }
-        let phrase = || Phrase::of(run.clone().map(|token| self.scorer.tokens[token].item.key));
+
         if self.rules.dictionary_type
             && !open
             && confidence + model.decoding.type_floor <= 1.0
             && let Some(listed) = model
                 .entities
-                .find(phrase())
+                .find(phrase)
                 .kind
                 .filter(|&listed| listed != kind)
         {

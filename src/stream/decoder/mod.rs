@@ -207,15 +207,35 @@ impl Decoder {
         }
     }
 
-    /// Decodes the next word, whose text is `text`.
+    /// The [`Token::whole`] of the next word. Its look-ups start now.
     #[inline(always)]
-    pub fn push_word(&mut self, model: &Model, words: &Words, text: &str) {
+    pub fn glance(&self, model: &Model, text: &str) -> Option<Token> {
+        let token = Token::whole(text)?;
+        self.prefetch(model, token.key);
+        Some(token)
+    }
+
+    #[inline(always)]
+    fn prefetch(&self, model: &Model, key: u64) {
+        let before = self.scorer.tokens[self.cursor.tokens.wrapping_sub(1)]
+            .item
+            .key;
+        model.vocabulary.prefetch(key);
+        model.pairs.prefetch(Item::pair_key(before, key));
+    }
+
+    /// Decodes the next word, whose text is `text` and which [`glance`](Self::glance) found `whole`.
+    #[inline(always)]
+    pub fn push_word(&mut self, model: &Model, words: &Words, text: &str, whole: Option<Token>) {
         let speaker = words[self.cursor.words].speaker();
         if !speaker.is_empty() {
             self.hear_speaker(model, words, speaker);
         }
-        match Token::whole(text, &mut self.cursor.gap) {
-            Some(token) => self.push_token(model, text, token),
+        match whole {
+            Some(token) => {
+                let token = token.after(&mut self.cursor.gap);
+                self.push_token(model, text, token)
+            }
             None => self.push_tokens(model, text),
         }
         self.cursor.words += 1;
@@ -241,6 +261,7 @@ impl Decoder {
         let mut tokens = Tokens::new(text);
         while let Some(token) = tokens.next(&mut self.cursor.gap, model.accents, &mut self.spelling)
         {
+            self.prefetch(model, token.key);
             self.push_token(model, text, token);
         }
     }
@@ -248,8 +269,7 @@ impl Decoder {
     #[inline(always)]
     fn push_token(&mut self, model: &Model, text: &str, token: Token) {
         let at = self.cursor.tokens;
-        let before = self.scorer.tokens[at.wrapping_sub(1)].item.key;
-        model.pairs.prefetch(Item::pair_key(before, token.key));
+
         let id = model.vocabulary.find(token.key);
         if id.is_filler() {
             self.cursor.gap = token.gap;

@@ -6,6 +6,7 @@ use std::ops::Range;
 
 use super::Decoder;
 use crate::crf::{DEAD, Label, NAT, Part, Score, probability};
+use crate::dictionary::Phrase;
 use crate::model::Model;
 use crate::model::simd::Plain;
 use crate::stream::MAX_ENTITY_WORDS;
@@ -50,6 +51,12 @@ impl Decoder {
 
     #[inline(never)]
     fn add_column(&mut self, model: &Model) {
+        // The dictionary rules will ask.
+        model
+            .entities
+            .prefetch(Phrase::of([self.scorer.tokens[self.lattice.columns()]
+                .item
+                .key]));
         self.push_column(model, false);
         self.settle_stable(model);
     }
