@@ -16,6 +16,7 @@ use livener::{Model, NameList, Settings, State, Stream, Update, Word};
 const WORDS: usize = 1_000_000;
 /// The peers decode passages whole, and are fastest on short ones.
 const PASSAGE: usize = 100;
+const TURNS: usize = 15;
 
 fn read(path: &std::path::Path) -> String {
     std::io::read_to_string(livener::formats::input::open(path, None).unwrap()).unwrap()
@@ -65,6 +66,10 @@ fn finals<'a>(names: Option<&Arc<NameList>>, updates: impl Iterator<Item = Updat
 
 fn one_by_one(names: Option<&Arc<NameList>>, words: &[Word<'_>]) -> usize {
     finals(names, words.chunks(1).map(Update::commit))
+}
+
+fn in_long_commits(words: &[Word<'_>]) -> usize {
+    finals(None, words.chunks(1000).map(Update::commit))
 }
 
 /// Each word is first heard wrongly, then rightly, and committed when eight more follow it.
@@ -120,11 +125,7 @@ fn engine(criterion: &mut Criterion, written: &[String], spoken: &[String]) {
         &|| one_by_one(None, &words),
         Some(expected),
     );
-    case(
-        "long commits",
-        &|| finals(None, words.chunks(1000).map(Update::commit)),
-        Some(expected),
-    );
+    case("long commits", &|| in_long_commits(&words), Some(expected));
     let capitals: Vec<String> = spoken.iter().map(|word| word.to_uppercase()).collect();
     let capitals = as_words(&capitals);
     case(
@@ -175,6 +176,41 @@ fn engine(criterion: &mut Criterion, written: &[String], spoken: &[String]) {
     criterion.bench_function("model load", |bencher| {
         bencher.iter(|| assert_eq!(Model::from_bytes(bytes).unwrap().types().len(), 4))
     });
+}
+
+/// Prints how many times as fast as `peer` the engine is. They take turns, since the speed of a
+/// shared machine drifts between one benchmark and the next.
+fn compare(name: &str, words: &[Word<'_>], peer: impl Fn()) {
+    let seconds = |work: &dyn Fn()| {
+        let began = Instant::now();
+        work();
+        began.elapsed().as_secs_f64()
+    };
+    let expected = one_by_one(None, words);
+    let turn = |_| {
+        let peer = seconds(&peer);
+        let single = seconds(&|| assert_eq!(one_by_one(None, words), expected));
+        let long = seconds(&|| assert_eq!(in_long_commits(words), expected));
+        [peer / single, peer / long]
+    };
+    let mut turns: Vec<_> = (0..TURNS).map(turn).collect();
+    for (at, case) in ["a word at a time", "long commits"].iter().enumerate() {
+        turns.sort_by(|a, b| a[at].total_cmp(&b[at]));
+        let [least, median, most] = [0, TURNS / 2, TURNS - 1].map(|turn| turns[turn][at]);
+        println!("{name}/{case}: {median:.1} times crfs ({least:.1} to {most:.1})");
+    }
+}
+
+fn tag_with_crfs(tagger: &crfs::Tagger<'_>, passages: &[Vec<Vec<crfs::Attribute>>]) {
+    let found = |passage: &Vec<_>| {
+        tagger
+            .tag(passage)
+            .unwrap()
+            .iter()
+            .filter(|tag| tag.starts_with('B'))
+            .count()
+    };
+    assert!(passages.iter().map(found).sum::<usize>() > WORDS / 1000);
 }
 
 fn peers(
@@ -234,17 +270,14 @@ fn peers(
         });
         let model = crfs::Model::new(bytes).unwrap();
         let tagger = model.tagger().unwrap();
-        let found = |passage: &Vec<_>| {
-            tagger
-                .tag(passage)
-                .unwrap()
-                .iter()
-                .filter(|tag| tag.starts_with('B'))
-                .count()
-        };
-        bencher.iter(|| assert!(passages.iter().map(found).sum::<usize>() > WORDS / 1000));
+        bencher.iter(|| tag_with_crfs(&tagger, passages));
     });
     group.finish();
+    if let Some((bytes, passages)) = &ready {
+        let model = crfs::Model::new(bytes).unwrap();
+        let tagger = model.tagger().unwrap();
+        compare(name, &as_words(spoken), || tag_with_crfs(&tagger, passages));
+    }
 }
 
 fn main() {
