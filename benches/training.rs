@@ -21,7 +21,6 @@ features.linear = [
     { template = "orthography", offsets = [-1, 0] },
     { template = "token-bigram", offsets = [-1, 2] },
 ]
-learning.epochs = 6
 "#;
 
 fn main() {

@@ -1,6 +1,6 @@
 //! Measures the server from outside, on Linux: `cargo bench --bench server [-- PART...]`.
 //!
-//! `LIVENER_BENCH_TEXT` names a text file to speak instead of the built-in bulletins, and
+//! `LIVENER_BENCH_TEXT` names text files to speak instead of the built-in bulletins, and
 //! `LIVENER_BENCH_ROUNDS` sets how often each measurement is repeated.
 
 mod acknowledge;
@@ -12,10 +12,13 @@ mod soak;
 mod start;
 mod transcript;
 
+use std::io::read_to_string;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use livener::client::load::Script;
 use livener::client::{Client, Options};
+use livener::formats::input;
 
 const PARTS: [&str; 6] = [
     "start",
@@ -47,7 +50,12 @@ fn main() {
         .filter(|word| !word.starts_with('-'))
         .collect();
     let script = match std::env::var_os("LIVENER_BENCH_TEXT") {
-        Some(path) => Script::new(&std::fs::read_to_string(path).unwrap()).expect("no words"),
+        Some(list) => {
+            let read =
+                |path: PathBuf| read_to_string(input::open(&path, None).unwrap()).unwrap() + "\n";
+            Script::new(&std::env::split_paths(&list).map(read).collect::<String>())
+                .expect("no words")
+        }
         None => Script::default(),
     };
     let setup = Setup {
