@@ -3,10 +3,15 @@
 //!
 //!     cargo bench --bench commands -- CONLL
 
+#[expect(dead_code, reason = "only its tags are needed")]
+mod peers;
+#[expect(dead_code, reason = "the server is not measured from outside")]
+#[path = "server/process.rs"]
+mod process;
+
 use std::fmt::Write;
-use std::io::{BufRead, BufReader};
 use std::path::Path;
-use std::process::{Child, Command, Stdio};
+use std::process::Command;
 use std::time::Instant;
 
 use livener::formats::conll;
@@ -81,18 +86,6 @@ fn file(format: &str, rows: &[Row<'_>]) -> String {
     }
 }
 
-fn livener() -> Command {
-    Command::new(env!("CARGO_BIN_EXE_livener"))
-}
-
-struct Server(Child);
-
-impl Drop for Server {
-    fn drop(&mut self) {
-        let _ = self.0.kill().and_then(|()| self.0.wait());
-    }
-}
-
 /// Sends each line and waits for its answer. Returns the answers.
 fn over_websocket(url: &str, requests: &str) -> String {
     let address = url.trim_start_matches("http://");
@@ -140,10 +133,7 @@ fn main() {
     let mut labelled = Vec::new();
     for document in conll::read(Path::new(&corpus), None).unwrap() {
         let document = livener::eval::spoken(&document, "en").0;
-        let mut tags = vec![String::from("O"); document.words.len()];
-        for span in &document.spans {
-            tags[span.start..span.end].fill(format!("I-{}", span.kind));
-        }
+        let tags = peers::tags(&document);
         labelled.extend(document.words.into_iter().zip(tags));
     }
     let rows = labelled.iter().cycle().take(SIZES[2]).zip(0..);
@@ -151,19 +141,8 @@ fn main() {
         .map(|((word, tag), at)| (&**word, &**tag, 0.3 * f64::from(at)))
         .collect();
 
-    let mut server = Server(
-        livener()
-            .args(["serve", "--listen=127.0.0.1:0"])
-            .stderr(Stdio::piped())
-            .spawn()
-            .unwrap(),
-    );
-    let mut log = BufReader::new(server.0.stderr.take().unwrap())
-        .lines()
-        .map(Result::unwrap);
-    let url = log
-        .find_map(|line| Some(line.split_once("url=")?.1.split(' ').next()?.to_owned()))
-        .unwrap();
+    let server = process::Process::livener();
+    let url = &server.url;
 
     println!(
         "| Seconds for so many words | {} | {} | {} | Growth |\n|---|--:|--:|--:|--:|",
@@ -191,7 +170,10 @@ fn main() {
                 "URL" => url.clone().into(),
                 word => word.into(),
             });
-            let output = livener().args(arguments).output().unwrap();
+            let output = Command::new(env!("CARGO_BIN_EXE_livener"))
+                .args(arguments)
+                .output()
+                .unwrap();
             let printed = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
             assert!(output.status.success(), "{line}: {printed:.500}");
             printed
@@ -201,6 +183,6 @@ fn main() {
         "The WebSocket, a round trip a word",
         ("jsonl", &rows),
         "STATE_FINAL",
-        |path| over_websocket(&url, &std::fs::read_to_string(path).unwrap()),
+        |path| over_websocket(url, &std::fs::read_to_string(path).unwrap()),
     );
 }
