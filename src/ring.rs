@@ -49,7 +49,7 @@ impl<T> Ring<T> {
 
     #[inline]
     pub fn row(&self, position: usize) -> &[T] {
-        self.row_of(self.width, position)
+        &self.cells[(position & self.mask) * self.width..][..self.width]
     }
 
     #[inline]
@@ -58,11 +58,6 @@ impl<T> Ring<T> {
     }
 
     /// For a caller that has the ring's `width` as a constant.
-    #[inline(always)]
-    pub fn row_of(&self, width: usize, position: usize) -> &[T] {
-        &self.cells[(position & self.mask) * width..][..width]
-    }
-
     #[inline(always)]
     pub fn row_of_mut(&mut self, width: usize, position: usize) -> &mut [T] {
         &mut self.cells[(position & self.mask) * width..][..width]

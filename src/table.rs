@@ -98,7 +98,6 @@ fn prefetch_address(address: *const u8) {
 }
 
 /// Starts to fetch every cache line of `value`.
-#[cfg(feature = "full")]
 #[inline(always)]
 pub fn prefetch_whole<T: ?Sized>(value: &T) {
     let (first, bytes) = (std::ptr::from_ref(value).cast::<u8>(), size_of_val(value));

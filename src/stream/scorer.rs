@@ -8,7 +8,7 @@ use crate::model::simd::{Job, Kernels, Simd};
 use crate::model::{Model, Shape, TokenId};
 use crate::morphology::Column;
 use crate::ring::Ring;
-use crate::table::prefetch;
+use crate::table::prefetch_whole;
 
 /// A token of the stream.
 #[derive(Clone, Copy, Debug, Default)]
@@ -105,10 +105,7 @@ impl Scorer {
         }
         if model.reads_spelling {
             self.annotate(model, at, spelling);
-            match model.is_usual {
-                true => self.prepare::<true>(model, at, spelling),
-                false => self.prepare::<false>(model, at, spelling),
-            }
+            self.prepare(model, model.is_usual, at, spelling);
         }
     }
 
@@ -124,9 +121,9 @@ impl Scorer {
     }
 
     /// Looks up the token's pair and attributes. Most tokens are far from any name and never need it.
+    /// `usual` is the model's `is_usual`, perhaps as a constant.
     #[inline(always)]
-    fn prepare<const USUAL: bool>(&mut self, model: &Model, at: Position, spelling: &str) {
-        let shape = if USUAL { Shape::USUAL } else { model.shape };
+    fn prepare(&mut self, model: &Model, usual: bool, at: Position, spelling: &str) {
         let before = match at.token > at.utterance {
             true => self.tokens[at.token - 1].item,
             false => Item::default(),
@@ -135,17 +132,16 @@ impl Scorer {
         slot.prepared = true;
         let pair = model.pairs.get(Item::pair_key(before.key, slot.item.key));
         slot.item.pair = pair as u8;
-        if USUAL {
+        if usual {
             slot.bigram = pair >> 8;
             // It arrives while the hidden layer is worked out.
-            let row = model.linear.0[0].row(slot.bigram, shape.shares());
-            row.iter().step_by(2).for_each(prefetch);
+            prefetch_whole(model.linear.0[0].row(slot.bigram, Shape::USUAL.shares()));
         } else {
             let shares = self.shares.row_mut(at.token);
             let seen = (&before, &slot.item, spelling);
             model
                 .linear
-                .shares(seen, shape.window[0], shape.vectors, shares);
+                .shares(seen, model.shape.window[0], model.shape.vectors, shares);
         }
     }
 
@@ -229,7 +225,7 @@ impl<const USUAL: bool, const AHEAD: bool> Job for Scoring<'_, USUAL, AHEAD> {
         };
         for offset in -BACK..isize::from(shape.window[1].max(1)) + 1 {
             if let Some(token) = token_at(offset).filter(|&token| !scorer.tokens[token].prepared) {
-                scorer.prepare::<USUAL>(model, Position { token, ..at }, "");
+                scorer.prepare(model, USUAL, Position { token, ..at }, "");
             }
         }
         let out = if AHEAD {

@@ -374,6 +374,7 @@ pub fn train(
     }
 
     let mut learner = new_learner(config, &passages, &mut random);
+    drop(knowledge);
     (learner.mentors, learner.mentor_weight) = (&mentors, config.mentors.weight);
     let epochs = config.learning.epochs;
     let settings = Settings {
